@@ -1,0 +1,1 @@
+"""Tables at the edge: reading, writing, schema, outcome and the bundled cohorts."""

@@ -1,0 +1,164 @@
+"""One column: what kind it is, and how its cells become numbers and back."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from gapfit.data.labels import TRUTHS, label_key
+from gapfit.errors import InputError, listing
+from gapfit.storable import Storable
+
+Kind = Literal["continuous", "integer", "binary", "ordinal", "nominal", "date", "text", "empty"]
+"""`text` is an identifier or free text, and `empty` has no value: neither can be modelled."""
+
+_FEW_VALUES = 10
+_SECONDS_A_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Column(Storable):
+    """A column as training rows showed it.
+
+    A category is coded by its position in `levels`. Nominal levels run from the commonest to the rarest,
+    so code 0 is the natural reference. A date is coded in days. `low` and `high` bound the codes.
+    """
+
+    name: Hashable
+    kind: Kind
+    low: float = 0.0
+    high: float = 0.0
+    whole: bool = True
+    levels: list[Any] = field(default_factory=list)
+
+    def encode(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+        """The cells as floats with NaN for gaps, and which were filled in but could not be read."""
+        if self.kind == "date":
+            days = _days(pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True))
+            return days, np.isnan(days) & cells.notna().to_numpy()
+        if not self.levels:
+            return read_numbers(cells)
+        known = {label_key(level): float(code) for code, level in enumerate(self.levels)}
+        if known.keys() <= TRUTHS.keys():
+            meanings = {TRUTHS[key]: code for key, code in known.items()}
+            known = {key: meanings[truth] for key, truth in TRUTHS.items() if truth in meanings} | known
+        known[""] = np.nan
+        positions, distinct = pd.factorize(cells.to_numpy())
+        codes = np.array([*(known.get(label_key(value), -1.0) for value in distinct), np.nan])[positions]
+        unknown = codes == -1
+        codes[unknown] = np.nan
+        return codes, unknown
+
+    def with_filled(self, cells: pd.Series, rows: np.ndarray, codes: np.ndarray) -> Any:
+        """The cells' array with `codes` decoded into `rows`, of the same type wherever that can hold them."""
+        values: Any = codes
+        if self.levels:
+            levels = pd.Series(self.levels).to_numpy()
+            values = levels[np.clip(np.rint(codes), 0, len(levels) - 1).astype(np.intp)]
+        elif self.kind == "date":
+            values = pd.to_datetime(np.rint(codes * _SECONDS_A_DAY), unit="s", utc=True)
+            values = values.tz_convert(getattr(cells.dtype, "tz", None))
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            cells = cells.cat.add_categories(pd.Index(values).unique().difference(cells.cat.categories))
+        elif isinstance(cells.dtype, pd.StringDtype):
+            values = values if values.dtype == object else [label_key(value) for value in values]
+        elif not _can_hold(cells, values):
+            cells = cells.astype("Float64" if values.dtype == float and cells.dtype != bool else object)
+        filled = cells.array.copy()
+        filled[rows] = values
+        return pd.Series(filled, index=cells.index, dtype=cells.dtype, copy=False)
+
+
+def _can_hold(cells: pd.Series, values: Any) -> bool:
+    if types.is_integer_dtype(cells):
+        return values.dtype.kind in "if" and bool((values % 1 == 0).all())
+    return cells.dtype.kind in {"O", values.dtype.kind, "f" if values.dtype.kind == "i" else "O"}
+
+
+def _days(moments: pd.Series) -> np.ndarray:
+    return ((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
+
+
+def read_numbers(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The cells as floats, and which of them hold something else: text, or an infinity."""
+    if cells.dtype.kind in "fiub":
+        numbers = cells.to_numpy(dtype=float, na_value=np.nan, copy=True)
+        unreadable = np.isinf(numbers)
+    else:
+        text = cells.astype("string").str.strip()
+        numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan, copy=True)
+        unreadable = ~np.isfinite(numbers) & (text.fillna("") != "").to_numpy(bool)
+    numbers[unreadable] = np.nan
+    return numbers, unreadable
+
+
+def not_a_number(cells: pd.Series, unreadable: np.ndarray) -> InputError:
+    """The error for a numeric column whose `unreadable` cells hold something else."""
+    rows = np.flatnonzero(unreadable)
+    return InputError(
+        f"Column {cells.name!r} holds numbers, but also {listing(cells.iloc[rows].unique().tolist(), 5)} "
+        f"(data row {listing((rows + 1).tolist(), 5)}). Replace these with finite numbers, or empty the cells."
+    )
+
+
+def learn_column(cells: pd.Series) -> Column:
+    """Decide a column's kind, levels and range from its training cells."""
+    if cells.isna().all():
+        return Column(cells.name, "empty")
+    if cells.dtype.kind == "M":
+        days = _days(pd.to_datetime(cells.dropna(), utc=True))
+        return Column(cells.name, "date", float(days.min()), float(days.max()), bool((days % 1 == 0).all()))
+    if cells.dtype.kind in "cm":
+        raise InputError(f"Column {cells.name!r} has the type {cells.dtype}. Convert it to plain numbers.")
+    if cells.dtype.kind in "fiu":
+        return _learn_numbers(cells)
+    counts = cells.value_counts(sort=False)
+    counts = counts[(counts > 0) & np.array([label_key(value) != "" for value in counts.index])]
+    if counts.empty:
+        return Column(cells.name, "empty")
+    if cells.dtype.kind == "O" and not isinstance(cells.dtype, pd.CategoricalDtype) and _are_numbers(counts):
+        return _learn_numbers(cells)
+    return _learn_categories(cells, counts)
+
+
+def _are_numbers(counts: pd.Series) -> bool:
+    """Whether text or objects are measurements, perhaps with a few notes among them, rather than codes."""
+    text = pd.Series(counts.index).astype("string").str.strip()
+    is_number = pd.to_numeric(text, errors="coerce").notna().to_numpy(bool)
+    if text[is_number].str.match(r"0\d").any():
+        return False
+    mostly = counts[is_number].sum() > counts.sum() / 2 or is_number.mean() > 0.9
+    return bool(is_number.all() or (mostly and is_number.sum() > _FEW_VALUES))
+
+
+def _learn_numbers(cells: pd.Series) -> Column:
+    numbers, unreadable = read_numbers(cells)
+    if unreadable.any():
+        raise not_a_number(cells, unreadable)
+    seen = numbers[~np.isnan(numbers)]
+    low, high = float(seen.min()), float(seen.max())
+    # Past 2**53 every float is whole, whatever was measured.
+    whole = bool((seen == np.rint(seen)).all()) and max(-low, high) < 2**53
+    if whole and high == low + 1:
+        return Column(cells.name, "binary", 0.0, 1.0, levels=[int(low), int(high)])
+    return Column(cells.name, "integer" if whole else "continuous", low, high, whole)
+
+
+def _learn_categories(cells: pd.Series, counts: pd.Series) -> Column:
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered and len(counts) > 2:
+        return Column(cells.name, "ordinal", 0.0, len(counts) - 1.0, levels=counts.index.tolist())
+    spellings: dict[str, Any] = {}
+    totals: dict[str, int] = {}
+    for value, count in counts.sort_values(ascending=False, kind="stable").items():
+        key = label_key(value)
+        spellings.setdefault(key, value.item() if isinstance(value, np.generic) else value)
+        totals[key] = totals.get(key, 0) + count
+    if len(totals) > _FEW_VALUES and len(totals) > 0.8 * counts.sum():
+        return Column(cells.name, "text")
+    nominal = len(totals) > 2
+    order = sorted(totals, key=lambda key: (-totals[key] if nominal else 0, key))
+    levels = [spellings[key] for key in order]
+    return Column(cells.name, "nominal" if nominal else "binary", 0.0, len(levels) - 1.0, levels=levels)

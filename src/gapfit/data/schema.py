@@ -1,0 +1,114 @@
+"""Frame in, float matrix with NaN out, and back."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gapfit.data.columns import Column, learn_column, not_a_number
+from gapfit.data.labels import find_columns
+from gapfit.errors import InputError, listing, suggestion
+from gapfit.storable import Storable
+
+
+@dataclass(frozen=True)
+class Layout(Storable):
+    """What code below the edge knows about a matrix's columns: one entry per column in each array."""
+
+    levels: np.ndarray
+    """How many levels a category has; 0 for a number."""
+    nominal: np.ndarray
+    whole: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def of(cls, columns: list[Column]) -> "Layout":
+        return cls(
+            np.array([len(column.levels) for column in columns], dtype=np.int64),
+            np.array([column.kind == "nominal" for column in columns], dtype=bool),
+            np.array([column.whole for column in columns], dtype=bool),
+            np.array([column.low for column in columns], dtype=float),
+            np.array([column.high for column in columns], dtype=float),
+        )
+
+    def with_flags(self, count: int) -> "Layout":
+        """The layout after `count` yes/no columns are appended."""
+        flags = Layout.of([Column("", "binary", 0.0, 1.0, levels=[0, 1])] * count)
+        return Layout(*map(np.concatenate, zip(vars(self).values(), vars(flags).values(), strict=True)))
+
+    def possible(self, values: np.ndarray, column: int | slice = slice(None)) -> np.ndarray:
+        """The nearest values that could have been observed: in range, and whole where the column is."""
+        inside = np.minimum(np.maximum(values, self.low[column]), self.high[column])
+        return np.where(self.whole[column], np.rint(inside), inside)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A frame's modelled columns as a matrix."""
+
+    values: np.ndarray
+    unreadable: np.ndarray
+    """Cells that held an unknown category, or something other than a finite number. They are NaN."""
+    positions: list[int]
+    """Where each of the matrix's columns stands in the frame."""
+
+
+@dataclass(frozen=True)
+class Schema(Storable):
+    """Names, kinds, levels and ranges, learned once from training rows."""
+
+    columns: list[Column]
+    layout: Layout
+    unused: list[Column]
+
+    @classmethod
+    def learn(cls, frame: pd.DataFrame, skip: tuple[str, ...] = ("text", "empty")) -> "Schema":
+        """Describe each column; those of a kind in `skip` stay out of the matrix."""
+        find_columns([], list(frame.columns))
+        every = [learn_column(cells) for _, cells in frame.items()]
+        used = [column for column in every if column.kind not in skip]
+        return cls(used, Layout.of(used), [column for column in every if column.kind in skip])
+
+    @property
+    def names(self) -> list[Hashable]:
+        return [column.name for column in self.columns]
+
+    def encode(self, frame: pd.DataFrame) -> Encoded:
+        """Match columns by name, and code their cells. Other columns are ignored."""
+        labels = list(frame.columns)
+        found = find_columns(self.names, labels)
+        if absent := [name for name, position in zip(self.names, found, strict=True) if position is None]:
+            spare = [label for position, label in enumerate(labels) if position not in found]
+            rename = f" Otherwise rename its column. {suggestion(absent[0], spare)}" if spare else ""
+            raise InputError(
+                f"The table lacks the training column {listing(absent)}. "
+                f"If it was not measured, add it with empty cells.{rename}"
+            )
+        positions = [position for position in found if position is not None]
+        values = np.empty((len(frame), len(self.columns)))
+        unreadable = np.empty(values.shape, dtype=bool)
+        for j, (column, position) in enumerate(zip(self.columns, positions, strict=True)):
+            values[:, j], unreadable[:, j] = column.encode(frame[labels[position]])
+        return Encoded(values, unreadable, positions)
+
+    def unknown_categories(self, frame: pd.DataFrame, encoded: Encoded) -> str:
+        """Name the categories that training never saw, if any. Unreadable numbers are an error."""
+        found = []
+        for j in np.flatnonzero(encoded.unreadable.any(axis=0)):
+            cells, unreadable = frame.iloc[:, encoded.positions[j]], encoded.unreadable[:, j]
+            if not self.columns[j].levels:
+                raise not_a_number(cells, unreadable)
+            found.append(f"{listing(cells[unreadable].unique().tolist(), 5)} in column {cells.name!r}")
+        return "; ".join(found)
+
+    def complete(self, frame: pd.DataFrame, encoded: Encoded, filled: np.ndarray) -> pd.DataFrame:
+        """A copy of `frame` with its gaps, and nothing else, taken from the matrix `filled`."""
+        gaps = np.isnan(encoded.values) & ~encoded.unreadable
+        completed = frame.copy()
+        for j in np.flatnonzero(gaps.any(axis=0)):
+            rows, position = np.flatnonzero(gaps[:, j]), encoded.positions[j]
+            cells = frame[frame.columns[position]]
+            completed.isetitem(position, self.columns[j].with_filled(cells, rows, filled[rows, j]))
+        return completed

@@ -1,0 +1,27 @@
+"""How every kernel is compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_EDITION = hashlib.blake2b(_SOURCES, digest_size=4).hexdigest()
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first call, and keep the machine code on disk where a cache folder is writable."""
+    # numba names its cache files after the function and misses edits to callees in other files.
+    function.__qualname__ += f"_{_EDITION}"
+    try:
+        return njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:
+        return njit(**_OPTIONS)(function)
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that only kernels call: it needs no Python wrapper, and so compiles sooner."""
+    return njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)

@@ -1,0 +1,19 @@
+"""Random streams named after their job, so that order and worker count change nothing."""
+
+import hashlib
+import secrets
+
+
+def derive_seed(seed: int, *names: object) -> int:
+    """A 63-bit seed for the stream called `names` under `seed`."""
+    digest = hashlib.blake2b("/".join(map(str, (seed, *names))).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, "little") >> 1
+
+
+def resolve_seed(random_state: object) -> int:
+    """The seed that a scikit-learn style `random_state` stands for; None gives a fresh one."""
+    from sklearn.utils import check_random_state
+
+    if random_state is None:
+        return secrets.randbits(63)
+    return int(check_random_state(random_state).randint(2**31 - 1))

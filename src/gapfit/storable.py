@@ -1,0 +1,14 @@
+"""The mark of a class that a model file may contain."""
+
+
+class Storable:
+    """Subclasses are the only gapfit types that loading a file will build.
+
+    Their state is numbers, text, arrays, lists, dicts and other storables. Their import paths and
+    attribute names are part of the file format.
+    """
+
+
+def storable_types(root: type = Storable) -> set[type]:
+    """Every subclass that has been imported."""
+    return {kind for child in root.__subclasses__() for kind in (child, *storable_types(child))}
