@@ -1,0 +1,88 @@
+"""What a column's name says. Names are read word by word, so that `protime` is not a `time`."""
+
+import re
+from collections.abc import Hashable
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+
+_PERSON = "patient|subject|subj|participant|person|individual|respondent|member|pat|pt|usubj"
+_RECORD = "record|case|study|sample|specimen|encounter|admission|accession|chart|serial|row|hospital|rand"
+_NUMBER = "id|no|nr|nbr|num|number|code|key|identifier"
+_PATIENT_ID = re.compile(
+    rf"(.* )?(({_PERSON}) ?({_NUMBER})|mrn|ssn|(nhs|medical record) ?({_NUMBER}))|id ?({_PERSON})"
+    r"|id|pid|record ?id|patient|subject|subj|participant|seqn"
+)
+_OTHER_ID = re.compile(
+    rf"(.* )?(id|uid|uuid|guid|identifier)|({_RECORD}) ?({_NUMBER})|id ({_RECORD}|{_NUMBER})"
+    rf"|(({_PERSON}|full) ?)?name"
+)
+_NO_PATIENT_KEY = re.compile(
+    r"(.* )?((first|last|given|family|sur|fore) ?name|initials|e ?mail|(tele)?phone( number)?|address)"
+    r"|unnamed \d+"
+)
+_SHARED = re.compile(
+    r"\b(site|hospital|cent(er|re)|clinic|ward|unit|practice|region|doctor|physician|surgeon|provider"
+    r"|type|source|diagnosis|drug|visit|batch) id$"
+)
+
+_SPAN = r"time|days?|weeks?|months?|years?|yrs?"
+_LATER = re.compile(
+    r"death|deceased|mortality|\b(hosp|is)?(dead|died)\b(?! space)|\b(dth|alive|expired?|fatal|autopsy)\b"
+    r"|surviv|\bsurv(time)?\b|follow ?up|\bfup\b|\bcensor|\bcens\b|\bvital ?stat|\breadmi[st]"
+    r"|\bdischarg|\bdisposition\b|\b([shi]|icu|hosp)?los\b|length ?of ?stay|\b(hospital|icu) stay\b"
+    r"|\b(outcome|endpoint|pfs|dfs|rfs|tte)\b|\b(time|days|months) to (event|relapse|recurrence|progression)"
+    r"|\blast (contact|seen)\b|\bcharges\b|\btot(al)? ?co?sts?\b"
+    rf"|\b(fu|os|event) ?({_SPAN}|status)\b|\b({_SPAN}) ?(fu|os)\b|\b(time|days) in (hospital|icu)\b"
+    rf"|^((d|t|obs) ?)?time( (in )?({_SPAN}))?$|^(days|event|status|os|fu|os event)$"
+)
+_EARLIER = re.compile(
+    r"\b(family|fam|fh|fhx|history|hx|prior|previous|prev|past|baseline|father|mother|parent(al|s)?"
+    r"|sibling|spouse|last year)\b|\b(nipple|vaginal|urethral|penile|nasal|ear|eye|wound|purulent) discharge"
+)
+
+_NEVER_ZERO = re.compile(
+    r"chol|\b(hdl|ldl|trig|triglycerides?|glucose|insulin|albumin|alb|creatinine|crea|creat|sodium|potassium"
+    r"|ha?emoglobin|hgb|hb|ha?ematocrit|platelets?|ph|bmi|weight|height|waist|skin ?thickness"
+    r"|systolic|diastolic|blood ?pressure|(s|d|sys|dia|mean)?bp|heart ?rate|max hr|hr|hrt|pulse"
+    r"|resp|resp(iratory)? rate|temp|temperature)\b|bps\b"
+)
+_AMOUNT = re.compile(
+    r"\b(dose|dosage|mg|units?|pack|packyears|cigs?|cigarettes|drinks|alcohol|count|number|score|loss|gain"
+    r"|change|delta|diff|duration|minutes|hours|days|months|years|time|volume|cost|income|urine|meds?"
+    r"|onset|age at|size|intake|use)\b"
+)
+
+
+def _words(name: Hashable) -> str:
+    """'AgeAtDeath', 'age.at.death' and 'AGE_AT_DEATH' all give 'age at death'."""
+    return " ".join(_WORD.findall(str(name))).lower()
+
+
+def is_identifier_name(name: Hashable) -> bool:
+    """Whether the name is that of a label for a patient, record or place, rather than a measurement."""
+    return any(pattern.fullmatch(_words(name)) for pattern in (_PATIENT_ID, _OTHER_ID, _NO_PATIENT_KEY))
+
+
+def names_the_patient(name: Hashable) -> bool:
+    """Whether rows that share a value of such a column are surely one patient's."""
+    return bool(_PATIENT_ID.fullmatch(_words(name)))
+
+
+def names_something_shared(name: Hashable) -> bool:
+    """Whether different patients are expected to share such a label: a site, a surgeon, a surname."""
+    return bool(_SHARED.search(_words(name)) or _NO_PATIENT_KEY.fullmatch(_words(name)))
+
+
+def speaks_of_follow_up(name: Hashable) -> bool:
+    """Whether the name tells of death, follow-up or the end of a stay, and not of the patient's history."""
+    return bool(_LATER.search(_words(name))) and not _EARLIER.search(_words(name))
+
+
+def names_an_amount(name: Hashable) -> bool:
+    """Whether the name is that of a dose, exposure or duration, of which a patient may have none."""
+    return bool(_AMOUNT.search(_words(name).replace("mg d", "").replace("platelet count", "")))
+
+
+def cannot_be_zero(name: Hashable) -> bool:
+    """Whether the name is that of a vital sign, body size or laboratory value that is positive in life."""
+    return bool(_NEVER_ZERO.search(_words(name))) and not names_an_amount(name)

@@ -1,0 +1,79 @@
+"""What the user says about a cohort: its outcome, its patients, and their answers to the audit."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from gapfit.data.labels import resolve_column
+from gapfit.errors import InputError, listing
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _as_list(values: Any) -> list[Any]:
+    if values is None:
+        return []
+    several = isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)
+    return list(values) if several else [values]
+
+
+Label = Annotated[str | bool | int | float, BeforeValidator(_plain)]
+"""A column's name or a cell's value. The text '0' and the number 0 mean the same."""
+Labels = Annotated[list[Label], BeforeValidator(_as_list)]
+
+
+class CohortOptions(BaseModel):
+    """How to read a table as a cohort. Where a list is expected, a single value will do."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    outcome: Label | None = None
+    event: Labels = []
+    """The outcome's values that count as the event."""
+    drop: Labels = []
+    keep: Labels = []
+    """Columns confirmed as they are, though the audit would question them or set them aside."""
+    keep_all: bool = False
+    """Confirm every questioned column. Those set aside stay aside."""
+    missing: Annotated[dict[Label, Labels], BeforeValidator(lambda codes: codes or {})] = {}
+    """Each column's values that mean "missing"."""
+    id: Label | None = None
+    """The column that tells which rows belong to one patient."""
+
+    def resolved(self, columns: Sequence[Hashable]) -> "CohortOptions":
+        """The same options with names spelled as in the table. Contradictions are an error."""
+
+        def spelled(name: Hashable, role: str) -> Any:
+            return None if name is None else _plain(resolve_column(name, columns, role))
+
+        outcome, patient = spelled(self.outcome, "the outcome"), spelled(self.id, "the patient's ID")
+        drop = list(dict.fromkeys(spelled(name, "a column to drop") for name in self.drop))
+        keep = list(dict.fromkeys(spelled(name, "a column to keep") for name in self.keep))
+        if self.event and outcome is None:
+            raise InputError("--event lists values of the outcome, but none is named. Add --outcome COL.")
+        for first, second, shared in [
+            ("--outcome", "--id", {outcome} & {patient}),
+            ("--outcome", "--drop", {outcome} & set(drop)),
+            ("--id", "--keep", {patient} & set(keep)),
+            ("--drop", "--keep", set(drop) & set(keep)),
+        ]:
+            if names := sorted(shared - {None}, key=str):
+                raise InputError(f"Both {first} and {second} name {listing(names)}. Give a column one role.")
+        update = {"outcome": outcome, "id": patient, "drop": drop, "keep": keep, "missing": {}}
+        options = self.model_copy(update=update)
+        for name, codes in self.missing.items():
+            options = options.with_missing(spelled(name, "a column with missing codes"), codes)
+        return options
+
+    def with_missing(self, column: Any, codes: Iterable[Any]) -> "CohortOptions":
+        """These options, with more of one column's values declared missing."""
+        merged = list(dict.fromkeys([*self.missing.get(column, []), *codes]))
+        return self.model_copy(update={"missing": {**self.missing, column: merged}})
+
+    def without(self, column: Any) -> "CohortOptions":
+        """These options, with one more column dropped."""
+        return self.model_copy(update={"drop": list(dict.fromkeys([*self.drop, column]))})
