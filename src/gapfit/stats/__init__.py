@@ -1,1 +1,1 @@
-"""stats."""
+"""Tests and intervals for scores and tables."""
