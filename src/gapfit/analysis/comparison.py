@@ -1,0 +1,96 @@
+"""From a comparison's stored predictions to its tables and its verdict."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import pandas as pd
+
+from gapfit.analysis import curves
+from gapfit.analysis.choice import Losses, choose
+from gapfit.analysis.contrasts import contrast_strategies, describe_contrasts
+from gapfit.analysis.performance import corrected_performance
+from gapfit.analysis.ranking import rank_candidates
+from gapfit.analysis.verdict import Verdict, reach_verdict
+from gapfit.errors import InputError
+from gapfit.study.held_out import HeldOut
+
+
+@dataclass(frozen=True, eq=False)
+class ComparisonAnalysis:
+    """All that a report shows of a comparison. `low` and `high` bound 95% intervals, except in the histogram.
+
+    The performance and the curves are those of the candidate that the verdict names, useful or not.
+    """
+
+    verdict: Verdict
+    ranking: pd.DataFrame
+    """From the lowest Brier score: rank, strategy, learner, brier, scaled_brier, auroc, slope, difference,
+    low, high, standing, tied, recommended, then the other metrics.
+
+    `difference` is the row's scaled Brier score less the recommended row's, so above zero is better.
+    `standing` is "recommended", "same" (the interval lies within `MARGIN`), "unclear" (it is wider and
+    includes zero), "better" or "worse". `tied` marks "same" and "unclear". Exactly one row is
+    `recommended`, even when the verdict finds no model useful.
+    """
+    performance: pd.DataFrame
+    """A row for each of `gapfit.metrics.METRICS`: metric, estimate, low, high, uncorrected. May hold NaN."""
+    contrasts: pd.DataFrame
+    """learner, strategy, reference, difference, low, high, p_value, p_holm, standing. May be empty."""
+    contrast_sentences: tuple[str, ...]
+    calibration_curve: pd.DataFrame
+    """predicted, observed. Empty if the risks hardly vary."""
+    calibration_bins: pd.DataFrame
+    """predicted, observed, low, high, patients."""
+    roc: pd.DataFrame
+    """false_positive_rate, sensitivity."""
+    decision_curve: pd.DataFrame
+    """threshold, model, treat_all, treat_none."""
+    risk_histogram: pd.DataFrame
+    """low, high (the band's edges), with_event, without_event (shares that each sum to one)."""
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table, by the name of its attribute."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
+
+
+def analyse_comparison(held_out: HeldOut, seed: int) -> ComparisonAnalysis:
+    """Rank the candidates, choose one, and estimate how it will perform.
+
+    Nothing is refitted. `seed` drives the bootstrap alone, so it cannot change the ranking or the choice.
+    """
+    _check(held_out)
+    losses = Losses(held_out)
+    chosen = choose(losses.scaled_brier, held_out.candidates)
+    ranking = rank_candidates(held_out, losses, chosen)
+    performance = corrected_performance(held_out, losses, chosen, seed)
+    contrasts = contrast_strategies(held_out.candidates, losses)
+    event, risks = held_out.outcome.event, held_out.risks[chosen].astype(np.float64)
+    return ComparisonAnalysis(
+        verdict=reach_verdict(held_out, ranking, performance),
+        ranking=ranking.reset_index(drop=True),
+        performance=performance,
+        contrasts=contrasts,
+        contrast_sentences=describe_contrasts(contrasts),
+        calibration_curve=curves.calibration_curve(event, risks),
+        calibration_bins=curves.calibration_bins(event, risks, held_out.groups),
+        roc=curves.roc(event, risks, held_out.folds),
+        decision_curve=curves.decision_curve(event, risks),
+        risk_histogram=curves.risk_histogram(event, risks),
+    )
+
+
+def _check(held_out: HeldOut) -> None:
+    if not held_out.candidates:
+        raise InputError(
+            "No candidate finished every fold, so there is nothing to rank. See why they failed."
+        )
+    event = held_out.outcome.event
+    if event.all() or not event.any():
+        raise InputError("The outcome has only one class. Compare on patients with and without the event.")
+    for candidate, risks in zip(held_out.candidates, held_out.risks, strict=True):
+        if not ((risks >= 0) & (risks <= 1)).all():
+            raise InputError(
+                f"Some risks of {candidate.strategy} with {candidate.learner} are missing or outside 0 to 1. "
+                "Leave that candidate out."
+            )

@@ -1,0 +1,63 @@
+"""Cross-validated comparisons of cheap candidates on cohorts whose truth is known."""
+
+import numpy as np
+from scipy.special import expit, ndtri
+from sklearn.model_selection import StratifiedKFold
+
+from gapfit.data.outcome import Binary
+from gapfit.study.held_out import Candidate, HeldOut
+
+SIGNAL = np.array([3, 2, 2, 1, 1, 0, 0, 0]) / np.sqrt(19)
+COLUMN_SETS = {
+    "mean": [0, 1, 2, 3, 4, 5, 6, 7],
+    "mean+indicator": [0, 1, 2, 5, 6],
+    "mean+bagged": [0, 1, 3, 4, 7],
+    "mice": [0, 2, 3, 4, 6],
+    "missforest": [0, 1, 2, 4, 7],
+}
+PENALTIES = {"logistic": 5.0, "forest": 40.0, "xgboost": 0.1}
+"""Real names stand for ridge regressions that differ in their columns and their penalty."""
+
+CANDIDATES = [
+    Candidate(strategy, learner, (i, j))
+    for i, learner in enumerate(PENALTIES)
+    for j, strategy in enumerate(COLUMN_SETS)
+]
+
+
+def draw_cohort(rng, rows, auroc, prevalence):
+    """Two classes of normal predictors, set apart so that the best possible model has this AUROC."""
+    event = rng.permutation(rows) < max(5, rng.binomial(rows, prevalence))
+    shift = np.sqrt(2) * ndtri(auroc) * SIGNAL
+    return rng.normal(size=(rows, len(SIGNAL))) + np.outer(event, shift), event
+
+
+def fit(strategy, learner, x, event):
+    """The candidate's ridge logistic regression, as a function from rows to risks."""
+    columns = COLUMN_SETS[strategy]
+    design = np.column_stack([np.ones(len(x)), x[:, columns]])
+    ridge = np.diag([0.0] + [PENALTIES[learner]] * len(columns))
+    weights = np.zeros(design.shape[1])
+    for _ in range(6):
+        risk = expit(design @ weights)
+        curvature = (design.T * (risk * (1 - risk))) @ design + ridge
+        weights += np.linalg.solve(curvature, design.T @ (event - risk) - ridge @ weights)
+    return lambda new: expit(weights[0] + new[:, columns] @ weights[1:])
+
+
+def cross_validate(x, event, repeats=1, candidates=CANDIDATES):
+    risks = np.empty((len(candidates), repeats, len(event)))
+    folds = np.empty((repeats, len(event)), dtype=int)
+    for repeat in range(repeats):
+        splits = StratifiedKFold(5, shuffle=True, random_state=repeat).split(x, event)
+        for fold, (train, test) in enumerate(splits):
+            folds[repeat, test] = fold
+            for index, candidate in enumerate(candidates):
+                model = fit(candidate.strategy, candidate.learner, x[train], event[train])
+                risks[index, repeat, test] = model(x[test])
+    return HeldOut(list(candidates), risks, folds, Binary(event), np.arange(len(event)))
+
+
+def simulate_comparison(rows=300, auroc=0.8, prevalence=0.3, repeats=1, seed=0, candidates=CANDIDATES):
+    x, event = draw_cohort(np.random.default_rng(seed), rows, auroc, prevalence)
+    return cross_validate(x, event, repeats, candidates)
