@@ -32,7 +32,7 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(
-            f"Cannot write {path}: {error.strerror}. Close it if it is open elsewhere, or choose another place."
+            f"Cannot write {path}: {error.strerror}. Close it if it is open, or choose another place."
         ) from error
 
 
