@@ -1,7 +1,19 @@
 """Checks of a cohort before anything is fitted, and a description of its gaps."""
 
+from gapfit.audit.cohort import audit_cohort
+from gapfit.audit.missingness import Missingness, profile_missingness
 from gapfit.audit.names import is_identifier_name
 from gapfit.audit.options import CohortOptions
 from gapfit.audit.result import Audit, Finding, OpenQuestions, Question
 
-__all__ = ["Audit", "CohortOptions", "Finding", "OpenQuestions", "Question", "is_identifier_name"]
+__all__ = [
+    "Audit",
+    "CohortOptions",
+    "Finding",
+    "Missingness",
+    "OpenQuestions",
+    "Question",
+    "audit_cohort",
+    "is_identifier_name",
+    "profile_missingness",
+]

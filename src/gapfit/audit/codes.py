@@ -1,0 +1,150 @@
+"""Values that probably stand for "missing": -999, '?', or a cholesterol of 0."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gapfit.audit.names import cannot_be_zero, names_an_amount
+from gapfit.data.columns import read_numbers
+from gapfit.data.labels import label_key
+
+_NEGATIVE = [-999_999, -99_999, -9999, -999.9, -999, -998, -888, -777, -99.9, -99, -98, -88, -77, -9, -8, -7]
+_POSITIVE = [99, 777, 888, 997, 998, 999, 999.9, 7777, 8888, 9998, 9999, 99_999, 999_999]
+_GAP_MARKS = {"?", "??", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "missing", "-99", "-999", "-9999"}
+# These can be real levels of a category, but not of a number or an outcome.
+_GAP_WORDS = {"-", "--", "none", "unknown", "unk", "nd", "not done", "not recorded", "not available"}
+_UNKNOWN_OUTCOME = (_GAP_MARKS | _GAP_WORDS | {"-9", "99", "999", "9999"}) - {"none", "-", "--"}
+_MANY_VALUES = 10
+_ROWS_AROUND_A_STRAY = 200
+
+
+@dataclass(frozen=True)
+class Code:
+    """A value that probably means missing, how many cells hold it, and why it is doubted."""
+
+    value: str | int | float
+    count: int
+    reason: str
+    stray: bool = False
+    """One impossible zero in a long column: too plain, and too slight, to stop for."""
+
+
+def probable_codes(cells: pd.Series) -> list[Code]:
+    """The values of a predictor that probably mean missing."""
+    if cells.dtype.kind in "fiu":
+        return _among_numbers(cells.name, read_numbers(cells)[0])
+    if cells.dtype.kind != "O":
+        return []
+    counts = cells.value_counts()
+    counts = counts[counts > 0]
+    numbers, is_text = read_numbers(pd.Series(counts.index.to_numpy(object)))
+    marks = _marks(counts[is_text], _GAP_MARKS | _GAP_WORDS)
+    words = counts[is_text].sum() - sum(code.count for code in marks)
+    if counts[~is_text].sum() <= words:
+        return _marks(counts, _GAP_MARKS)
+    return marks + _among_numbers(cells.name, np.repeat(numbers, counts.to_numpy(int)))
+
+
+def probable_outcome_codes(labels: pd.Series, event: list[Hashable]) -> list[Code]:
+    """Values that would be counted as "no event", though they probably mean that nobody knows."""
+    counts = labels.value_counts()
+    counts = counts[counts > 0]
+    codes = _marks(counts, _UNKNOWN_OUTCOME)
+    # 0/1 with -1 or 9 beside it; -1/1 alone is a coding of its own.
+    if {label_key(value) for value in counts.index} - {"-1", "9"} in ({"0", "1"}, {"1", "2"}):
+        codes += _marks(counts, {"-1", "9"})
+    events = {label_key(value) for value in event}
+    return [code for code in codes if label_key(code.value) not in events]
+
+
+def _marks(counts: pd.Series, marks: set[str]) -> list[Code]:
+    found: dict[str, Code] = {}
+    for value, count in counts.items():
+        if (key := label_key(value)) in marks:
+            spelling = value.strip() if isinstance(value, str) else int(key)
+            earlier = found[key].count if key in found else 0
+            found[key] = Code(spelling, earlier + int(count), "is a usual way to write a gap")
+    return list(found.values())
+
+
+def _among_numbers(name: Hashable, numbers: np.ndarray) -> list[Code]:
+    numbers = numbers[~np.isnan(numbers)]
+    values, counts = np.unique(numbers, return_counts=True)
+    # One code must not hide another, so each is compared with the values that are no code at all.
+    usual = np.isin(values, _NEGATIVE + _POSITIVE)
+    if usual.all():
+        return []
+    codes = []
+    rest = _Spread(values[~usual], counts[~usual])
+    for value, count in zip(values[usual], counts[usual], strict=True):
+        if reason := _why_usual_code(value, count, rest):
+            codes.append(Code(int(value) if value % 1 == 0 else float(value), int(count), reason))
+    for small, why in [(9, _why_nine), (-1, _why_minus_one), (0, _why_zero)]:
+        others = ~np.isin(values, [small, *(code.value for code in codes)])
+        if (count := int(counts[values == small].sum())) and others.sum() > 1:
+            rest = _Spread(values[others], counts[others])
+            if reason := why(name, count, rest):
+                stray = small == 0 and count == 1 and len(numbers) >= _ROWS_AROUND_A_STRAY
+                codes.append(Code(small, count, reason, stray and cannot_be_zero(name)))
+    return codes
+
+
+class _Spread:
+    """A column's other values, against which a suspect is judged."""
+
+    def __init__(self, values: np.ndarray, counts: np.ndarray) -> None:
+        self.values, self.counts = values, counts
+        self.low, self.high = values[0], values[-1]
+        self.step = float(np.median(np.diff(values))) if len(values) > 1 else 1.0
+        shares = np.cumsum(counts) / counts.sum()
+        self.first_centile, self.median = values[np.searchsorted(shares, [0.01, 0.5])]
+
+    def is_heaped(self, value: float, count: int, times: int) -> bool:
+        """Whether `value` is `times` as common as any of the ten values nearest to it."""
+        nearest = np.argsort(np.abs(self.values - value))[:10]
+        return count >= 5 and count > times * self.counts[nearest].max()
+
+
+def _why_usual_code(value: float, count: int, rest: _Spread) -> str | None:
+    if value < 0 <= rest.low:
+        return "is negative where no other value is"
+    edge = rest.low if value < rest.low else rest.high
+    gap = max(rest.low - value, value - rest.high)
+    # Small codes are often real: a 99-year-old, a base excess of -9. They must stand further out.
+    reach = abs(edge - rest.median) * (1.5 if abs(value) < 100 and count < 3 else 0.75)
+    if gap >= 4 * rest.step and gap > reach:
+        return "lies far from all the other values"
+    if (gap >= 4 * rest.step and rest.is_heaped(value, count, 3)) or (
+        abs(value) > 100 and rest.is_heaped(value, count, 10)
+    ):
+        return "is far commoner than the values near it"
+    return None
+
+
+def _why_nine(name: Hashable, count: int, rest: _Spread) -> str | None:
+    is_scale = rest.high <= 5 and bool((rest.values % 1 == 0).all())
+    return "stands apart from a short scale" if is_scale and count >= 3 else None
+
+
+def _why_minus_one(name: Hashable, count: int, rest: _Spread) -> str | None:
+    if rest.low < 0:
+        return None
+    # On a scale that runs through zero, such as -1, 0, 1, 2, it is the natural next step down.
+    detached = rest.low + 1 >= 2 * rest.step and rest.first_centile + 1 > (rest.median + 1) / 4
+    from_zero = rest.counts.argmax() == 0 and rest.high >= 5
+    if detached or from_zero or rest.is_heaped(-1, count, 3):
+        return "is negative where no other value is"
+    return None
+
+
+def _why_zero(name: Hashable, count: int, rest: _Spread) -> str | None:
+    if rest.low < 0 or len(rest.values) <= _MANY_VALUES or names_an_amount(name):
+        return None
+    # A real "none" has small amounts next to it; a code has a void between itself and the lowest value.
+    void = rest.first_centile >= 0.4 * rest.median and rest.low >= max(0.2 * rest.median, 4 * rest.step)
+    if cannot_be_zero(name):
+        apart = rest.first_centile >= 0.15 * rest.median or rest.is_heaped(0, count, 3)
+        return "is impossible in a living patient" if apart else None
+    return "lies far below all the other values" if void and count < rest.counts.sum() else None

@@ -1,0 +1,192 @@
+"""The audit: from a table and the user's options to a cohort that is safe to fit, or to questions."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from gapfit.audit.codes import Code, probable_codes, probable_outcome_codes
+from gapfit.audit.leaks import leak_question
+from gapfit.audit.options import CohortOptions
+from gapfit.audit.patients import find_patients
+from gapfit.audit.result import Audit, Finding, FindingKind, Question
+from gapfit.audit.strength import measure_strength, strength_table
+from gapfit.audit.unusable import examine
+from gapfit.data.columns import Column
+from gapfit.data.labels import find_columns, is_among, label_key
+from gapfit.data.outcome import Binary, read_binary
+from gapfit.errors import InputError, listing
+
+
+def audit_cohort(frame: pd.DataFrame, options: CohortOptions | None = None) -> Audit:
+    """Decide which rows and columns can be used, which rows are one patient, and what must be asked.
+
+    Questions are returned, never raised. Input that cannot be used at all raises `InputError`.
+    """
+    find_columns([], list(frame.columns))
+    if frame.empty:
+        raise InputError(
+            f"The table has no {'columns' if len(frame) else 'rows'}. Give it a row per patient."
+        )
+    options = (options or CohortOptions()).resolved(list(frame.columns))
+    # Plain names, or a numbered column would be quoted as np.int64(3).
+    frame = frame.reset_index(drop=True).set_axis(pd.Index(list(frame.columns), dtype=object), axis=1)
+    audit = latest = _Pass(frame, options).run()
+    if audit.predictors.shape[1] == 0:
+        reasons = [finding.message for finding in audit.findings if finding.leaves_column_out]
+        raise InputError(" ".join(["No predictor is left.", *reasons[:10], "Add or --keep at least one."]))
+    # One answer can raise another question, as when a blanked code shows a leak by missingness.
+    while latest.questions:
+        latest = _Pass(frame, latest.answered).run()
+        audit = replace(audit, questions=audit.questions + latest.questions)
+    return audit
+
+
+class _Pass:
+    """One reading of the table under one set of options."""
+
+    def __init__(self, frame: pd.DataFrame, options: CohortOptions) -> None:
+        self.frame, self.options = frame.copy(deep=False), options
+        self.findings: list[Finding] = []
+        self.questions: list[Question] = []
+
+    def run(self) -> Audit:
+        for name in list(self.frame):
+            if self.frame[name].dtype.kind == "O":
+                self._blank(name, [""])
+        for name, codes in self.options.missing.items():
+            message = f"In column {name!r}, {listing(codes)} was declared missing"
+            self._note("missing_code", name, f"{message}: {_count(self._blank(name, codes), 'cell')}.")
+        rows, outcome, event_labels = self._read_outcome()
+        cells, columns, values = self._read_predictors(rows)
+        identifiers = [each.column for each in self.findings if each.kind == "identifier"]
+        identifiers = [name for name in identifiers if name != self.options.id]
+        groups, findings = find_patients(self.frame.iloc[rows], self.options, identifiers, values)
+        self.findings += findings
+        strengths = self._screen(columns, values, outcome, groups)
+        return Audit(
+            predictors=pd.DataFrame(cells, index=rows).reset_index(drop=True),
+            outcome=outcome,
+            groups=groups,
+            rows=rows,
+            options=self.options,
+            id_columns=identifiers if self.options.id is None else [self.options.id, *identifiers],
+            findings=self.findings,
+            questions=self.questions,
+            strengths=strengths,
+            rows_read=len(self.frame),
+            event_labels=event_labels,
+        )
+
+    def _read_outcome(self) -> tuple[np.ndarray, Binary | None, list[str]]:
+        name = self.options.outcome
+        if name is None:
+            return np.arange(len(self.frame)), None, []
+        labels = self.frame[name].dropna()
+        if labels.empty:
+            raise InputError(f"Outcome {name!r} is empty in every row. Name a column that holds the outcome.")
+        if unknown := len(self.frame) - len(labels):
+            message = f"Outcome {name!r} is missing in {_count(unknown, 'row')}, left out of the analysis."
+            self._note("no_outcome", name, message)
+        codes = probable_outcome_codes(labels, list(self.options.event))
+        try:
+            outcome = read_binary(labels, self.options.event)
+        except InputError as error:
+            if not codes:
+                raise
+            answer = _code_question(name, codes).answer
+            raise InputError(f"{error} If an outcome is unknown, declare its code: {answer}.") from None
+        if codes:
+            self._ask(_code_question(name, codes, " Otherwise it counts as no event."))
+        seen = {label_key(value): value for value in labels[outcome.event].unique().tolist()}
+        spelled = [value.strip() if isinstance(value, str) else key for key, value in sorted(seen.items())]
+        return labels.index.to_numpy(np.int64), outcome, spelled
+
+    def _read_predictors(
+        self, rows: np.ndarray
+    ) -> tuple[dict[Hashable, pd.Series], list[Column], np.ndarray]:
+        """The usable columns' cells and descriptions, and their matrix with doubted codes as gaps."""
+        usable, columns, coded = {}, [], []
+        for name in list(self.frame):
+            if name == self.options.id:
+                self._note("identifier", name, f"Column {name!r} is the patient's ID, and no predictor.")
+            elif name in self.options.drop:
+                self._note("dropped", name, f"Column {name!r} was dropped as asked.")
+            elif name != self.options.outcome and (found := self._read_predictor(name, rows)):
+                usable[name], column, values = found
+                columns.append(column)
+                coded.append(values)
+        return usable, columns, np.array(coded).reshape(len(columns), len(rows)).T
+
+    def _read_predictor(
+        self, name: Hashable, rows: np.ndarray
+    ) -> tuple[pd.Series, Column, np.ndarray] | None:
+        given, kept = self.frame[name].iloc[rows], name in self.options.keep
+        codes = probable_codes(given)
+        strays = [code for code in codes if code.stray and not kept]
+        doubted = [code for code in codes if code not in strays]
+        gaps = [code.value for code in (strays if self._is_confirmed(name) else codes)]
+        cells = given.mask(is_among(given, gaps)) if gaps else given
+        try:
+            cells, column, finding = examine(cells, kept)
+        except InputError:
+            # Fail again with every row in its place, so that the message counts rows as the file does.
+            examine(cells.reindex(self.frame.index), kept)
+            raise
+        if finding:
+            self.findings.append(finding)
+        if column is None:
+            return None
+        if strays:
+            self.options = self.options.with_missing(name, [0])
+            given = given.mask(is_among(given, [0]))
+            message = (
+                f"Column {name!r} has a single 0, impossible in a living patient. It was taken as missing."
+            )
+            self._note("missing_code", name, message)
+        if doubted:
+            self._ask(_code_question(name, doubted))
+        return cells if column.kind == "date" else given, column, column.encode(cells)[0]
+
+    def _screen(
+        self, columns: list[Column], values: np.ndarray, outcome: Binary | None, groups: np.ndarray
+    ) -> pd.DataFrame:
+        if outcome is None:
+            return strength_table([], np.zeros(0, dtype=np.int64), [])
+        # A patient's further rows are no further evidence, unless the outcome changed.
+        rows = np.unique(2 * groups + outcome.event, return_index=True)[1]
+        event, strengths = outcome.event[rows], []
+        for column, coded in zip(columns, values.T, strict=True):
+            strengths.append(measure_strength(column, coded[rows], event))
+            if question := leak_question(column, coded[rows], event, strengths[-1]):
+                self._ask(question)
+        return strength_table(columns, (~np.isnan(values)).sum(axis=0), strengths)
+
+    def _blank(self, name: Hashable, codes: list) -> int:
+        coded = is_among(self.frame[name], codes)
+        if coded.any():
+            self.frame[name] = self.frame[name].mask(coded)
+        return int(coded.sum())
+
+    def _is_confirmed(self, name: Hashable) -> bool:
+        return self.options.keep_all or name in self.options.keep
+
+    def _ask(self, question: Question) -> None:
+        if self._is_confirmed(question.column):
+            self._note("kept", question.column, f"{question.message} It was kept as asked.")
+        else:
+            self.questions.append(question)
+
+    def _note(self, kind: FindingKind, column: Hashable, message: str) -> None:
+        self.findings.append(Finding(kind, column, message))
+
+
+def _code_question(name: Hashable, codes: list[Code], more: str = "") -> Question:
+    facts = [f"{listing([code.value])} in {_count(code.count, 'row')}, which {code.reason}" for code in codes]
+    message = f"Column {name!r} has {', and '.join(facts)}. That probably means missing.{more}"
+    return Question(name, "missing_code", message, tuple(code.value for code in codes))
+
+
+def _count(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"

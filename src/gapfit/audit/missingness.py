@@ -1,0 +1,94 @@
+"""Where a cohort's gaps are: by column, by outcome and by pattern."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gapfit.audit.result import Audit
+from gapfit.data.columns import learn_column
+from gapfit.data.labels import blank_codes
+from gapfit.stats.little import LittleTest, little_test
+
+_CAVEAT = "It cannot tell missing at random from missing not at random."
+
+
+@dataclass(frozen=True, eq=False)
+class Missingness:
+    """Tidy tables of the predictors' gaps. Codes that are still questioned do not count as gaps."""
+
+    by_column: pd.DataFrame
+    """`column`, `missing`, `share`, `share_events`, `share_non_events`; most gaps first."""
+    patterns: pd.DataFrame
+    """`columns` (a tuple of those missing together; empty for complete rows), `rows`, `share`."""
+    other_patterns: int
+    """How many rarer patterns `patterns` leaves out."""
+    other_rows: int
+    """How many rows have those rarer patterns."""
+    rows: int
+    complete_rows: int
+    little: LittleTest
+    little_left_out: list[Hashable]
+    """Predictors that a computed test did not use: unordered categories, and those it cannot estimate."""
+
+    @property
+    def little_summary(self) -> str:
+        """Little's test in a few sentences, with what it cannot show."""
+        test = self.little
+        if test.p is None:
+            return f"Little's test was not computed: {test.reason}."
+        p = "p < 0.001" if test.p < 0.001 else f"p = {test.p:.3f}"
+        reading = (
+            "The gaps are probably not completely at random."
+            if test.p < 0.05
+            else "It finds no evidence that the gaps depend on observed values, which is no proof."
+        )
+        figures = f"chi-square {test.statistic:,.1f} on {test.df:,} degrees of freedom, {p}"
+        return f"Little's test, on {len(test.used)} columns: {figures}. {reading} {_CAVEAT}"
+
+
+def profile_missingness(audit: Audit, most_patterns: int = 12) -> Missingness:
+    """Describe the gaps in an audited cohort, listing its `most_patterns` commonest patterns."""
+    names = pd.Series(list(audit.predictors.columns), dtype=object)
+    gaps = audit.predictors.isna().to_numpy(bool)
+    by_column = pd.DataFrame({"column": names, "missing": gaps.sum(axis=0), "share": gaps.mean(axis=0)})
+    event = None if audit.outcome is None else audit.outcome.event
+    by_column["share_events"] = np.nan if event is None else gaps[event].mean(axis=0)
+    by_column["share_non_events"] = np.nan if event is None else gaps[~event].mean(axis=0)
+
+    _, first, counts = np.unique(np.packbits(gaps, axis=1), axis=0, return_index=True, return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:most_patterns]
+    patterns = pd.DataFrame(
+        {
+            "columns": [tuple(names[gaps[row]]) for row in first[commonest]],
+            "rows": counts[commonest],
+            "share": counts[commonest] / len(gaps),
+        }
+    )
+    little, left_out = _little(audit)
+    return Missingness(
+        by_column=by_column.sort_values("missing", ascending=False, kind="stable", ignore_index=True),
+        patterns=patterns,
+        other_patterns=len(counts) - len(commonest),
+        other_rows=len(gaps) - int(counts[commonest].sum()),
+        rows=len(gaps),
+        complete_rows=int((~gaps.any(axis=1)).sum()),
+        little=little,
+        little_left_out=left_out,
+    )
+
+
+def _little(audit: Audit) -> tuple[LittleTest, list[Hashable]]:
+    """The test on each patient's first row, as it assumes independent rows."""
+    # A questioned -999 or '?' is no measurement, and would wreck the means.
+    table = blank_codes(audit.predictors, {each.column: each.codes for each in audit.questions if each.codes})
+    table = table.iloc[np.unique(audit.groups, return_index=True)[1]]
+    values = np.zeros(table.shape)
+    for j, (_, cells) in enumerate(table.items()):
+        column = learn_column(cells)
+        # The codes of an unordered category have no mean; left constant, the column is passed over.
+        unordered = column.kind in ("nominal", "text")
+        values[:, j] = np.where(cells.isna(), np.nan, 0.0) if unordered else column.encode(cells)[0]
+    test = little_test(values)
+    return test, [name for j, name in enumerate(table) if test.used and j not in test.used]

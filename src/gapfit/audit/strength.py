@@ -1,0 +1,90 @@
+"""How well one column alone tells the patients with the event from the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gapfit.data.columns import Column
+from gapfit.metrics import auroc
+
+_FOLDS = 5
+_BANDS = 20
+_FEWEST_OF_A_CLASS = 5
+
+
+@dataclass(frozen=True)
+class Strength:
+    """AUROCs in whichever direction is the stronger; NaN where the column gives too little to tell."""
+
+    by_values: float
+    """Among the rows where the column is observed."""
+    by_missingness: float
+
+
+def measure_strength(column: Column, values: np.ndarray, event: np.ndarray) -> Strength:
+    """Numbers are ranked as they stand. Categories and U-shaped numbers are scored on held-out rows."""
+    gaps = np.isnan(values)
+    by_missingness = _either_way(event, gaps) if 0 < gaps.sum() < len(gaps) else np.nan
+    values, event = values[~gaps], event[~gaps]
+    if min(event.sum(), (~event).sum()) < _FEWEST_OF_A_CLASS:
+        return Strength(np.nan, by_missingness)
+    if column.kind == "nominal":
+        return Strength(_held_out(values.astype(np.int64), event), by_missingness)
+    ranked = _either_way(event, values)
+    if column.kind == "binary":
+        return Strength(ranked, by_missingness)
+    banded = _held_out(_bands(values), event)
+    # Taking the greater of two noisy figures would flatter every column, so bands must win clearly.
+    clearly = banded - ranked > 2 * standard_error(banded, event)
+    return Strength(banded if clearly else ranked, by_missingness)
+
+
+def standard_error(area: float, event: np.ndarray) -> float:
+    """Of an AUROC, by the approximation of Hanley and McNeil (1982), the rarer class taken as the cases."""
+    few, many = sorted([int(event.sum()), int((~event).sum())])
+    spread = (few - 1) * (area / (2 - area) - area**2) + (many - 1) * (2 * area**2 / (1 + area) - area**2)
+    return float(np.sqrt(max(area * (1 - area) + spread, 0.0) / (few * many)))
+
+
+def strength_table(columns: list[Column], observed: np.ndarray, strengths: list[Strength]) -> pd.DataFrame:
+    """A row per predictor, strongest first."""
+    areas = np.array([(each.by_values, each.by_missingness) for each in strengths]).reshape(-1, 2)
+    table = pd.DataFrame(
+        {
+            "column": pd.Series([column.name for column in columns], dtype=object),
+            "observed": observed,
+            "auroc_values": areas[:, 0],
+            "auroc_missingness": areas[:, 1],
+        }
+    )
+    order = np.argsort(-np.nan_to_num(areas).max(axis=1), kind="stable")
+    return table.iloc[order].reset_index(drop=True)
+
+
+def _either_way(event: np.ndarray, scores: np.ndarray) -> float:
+    area = auroc(event, scores.astype(float))
+    return max(area, 1 - area)
+
+
+def _bands(values: np.ndarray) -> np.ndarray:
+    distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    bands = int(np.clip(len(values) // 10, 3, _BANDS))
+    if len(distinct) <= bands:
+        return codes
+    middle_ranks = np.cumsum(counts) - counts / 2
+    return (middle_ranks * bands / len(values)).astype(np.int64)[codes]
+
+
+def _held_out(levels: np.ndarray, event: np.ndarray) -> float:
+    """AUROC of each level's event rate, learned from the other folds."""
+    # Shuffled with a fixed seed: dealing sorted rows in turn would make every fold mirror the rest.
+    shuffled = np.random.default_rng(0).permutation(len(event))
+    fold = np.empty(len(event), dtype=np.int64)
+    fold[shuffled[np.argsort(event[shuffled], kind="stable")]] = np.arange(len(event)) % _FOLDS
+    shape = (_FOLDS, int(levels.max()) + 1)
+    cell = fold * shape[1] + levels
+    rows = np.bincount(cell, minlength=shape[0] * shape[1]).reshape(shape)
+    events = np.bincount(cell, weights=event, minlength=rows.size).reshape(shape)
+    rates = (events.sum(axis=0) - events + event.mean()) / (rows.sum(axis=0) - rows + 1)
+    return auroc(event, rates[fold, levels], within=fold)

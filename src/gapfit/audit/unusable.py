@@ -1,0 +1,104 @@
+"""Columns that are no predictors: identifiers, free text, dates, constants."""
+
+import numpy as np
+import pandas as pd
+
+from gapfit.audit.names import is_identifier_name
+from gapfit.audit.result import Finding, FindingKind
+from gapfit.data.columns import Column, learn_column, read_numbers
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = (
+    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d{{2,4}}|\d\d?\.\d\d?\.\d{{4}}|(?:19|20)\d\d-[01]\d"
+    rf"|\d\d?[- ]?{_MONTH}[- ]?\d{{2,4}}|{_MONTH} (?:\d\d?,? )?\d{{4}})(?:[t ]\d\d?:\d\d.*)?"
+)
+_MOST_LEVELS = 100
+_FEW_LEVELS = 10
+
+
+def examine(cells: pd.Series, kept: bool) -> tuple[pd.Series, Column | None, Finding | None]:
+    """The cells as a model would take them, their description, and any reason to set them aside.
+
+    The description is None when the column is set aside. If the user `kept` it, that happens only
+    where no model could use it.
+    """
+    doubt = _doubt(cells)
+    if doubt is None:
+        column = learn_column(cells)
+        doubt = _doubt_once_learned(cells, column)
+        if doubt is None:
+            return cells, column, None
+    kind, fact = doubt
+    lead = f"Column {cells.name!r} {fact}"
+    if not kept:
+        return cells, None, Finding(kind, cells.name, f"{lead}, and was left out.")
+    if kind == "date":
+        dates = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=cells.dtype.kind != "M")
+        if dates.count() < cells.count():
+            advice = "To use it, write every date as YYYY-MM-DD."
+            return cells, None, Finding(kind, cells.name, f"{lead}, and was left out. {advice}")
+        cells = dates
+    column = learn_column(cells)
+    if column.kind in ("text", "empty"):
+        return cells, None, Finding(kind, cells.name, f"{lead}. No model can use it, even with --keep.")
+    return cells, column, Finding("kept", cells.name, f"{lead}, but was kept as asked.")
+
+
+def _doubt(cells: pd.Series) -> tuple[FindingKind, str] | None:
+    """What can be told without reading the cells as numbers, which an ID such as 'A12' would fail."""
+    distinct = cells.dropna().unique()
+    if len(distinct) == 0:
+        return "empty", "has no value"
+    if len(distinct) > 2 and is_identifier_name(cells.name):
+        return "identifier", "is named like an identifier"
+    if cells.dtype.kind == "M" or (cells.dtype.kind == "O" and _mostly(distinct, _DATE)):
+        return "date", "holds dates"
+    return None
+
+
+def _doubt_once_learned(cells: pd.Series, column: Column) -> tuple[FindingKind, str] | None:
+    if column.low == column.high and column.kind != "text":
+        hint = " (if an empty cell means no, write that in)" if cells.hasnans else ""
+        return "constant", f"has only one value{hint}"
+    if column.kind == "integer" and _is_running_number(read_numbers(cells)[0]):
+        return "identifier", "numbers the rows"
+    if column.kind not in ("text", "nominal", "binary") or cells.dtype.kind != "O":
+        return None
+    counts = cells.value_counts()
+    counts = counts[counts > 0]
+    distinct, unrepeated = counts.index.to_numpy(object), (counts == 1).mean()
+    if unrepeated > 0.5 and _mostly(distinct, r"\S+(?:\s+\S+){3,}", share=0.5):
+        return "free_text", "is free text"
+    if column.kind == "text" or (unrepeated == 1 and len(counts) < len(cells) / 2):
+        return "identifier", "has a different text in nearly every filled cell"
+    levels = len(column.levels)
+    if levels > _FEW_LEVELS and _are_serial_labels(distinct) and counts.mean() <= _FEW_LEVELS:
+        return "identifier", "holds serial labels"
+    if levels > _MOST_LEVELS or (levels > _FEW_LEVELS and counts.median() < 3 and counts.mean() < 5):
+        return "many_levels", f"has {levels:,} different texts, too many to learn from or to store in a model"
+    return None
+
+
+def _mostly(distinct: np.ndarray, pattern: str, share: float = 0.8) -> bool:
+    text = pd.Series(np.asarray(distinct[:200], dtype=object)).astype(str).str.strip()
+    return bool(text.str.fullmatch(pattern, case=False).mean() >= share)
+
+
+def _are_serial_labels(distinct: np.ndarray) -> bool:
+    """'P001', 'P002', ...: one stem and a number, or else long hexadecimal keys."""
+    stems = pd.Series(distinct).astype(str).str.replace(r"\d+\s*$", "#", regex=True)
+    one_stem = stems.nunique() == 1 and stems.iloc[0].endswith("#")
+    return one_stem or _mostly(distinct, r"[0-9a-f-]{8,}")
+
+
+def _is_running_number(numbers: np.ndarray) -> bool:
+    """Whether whole numbers avoid repeats as no measurement would, packed as closely as these are."""
+    numbers = numbers[~np.isnan(numbers)]
+    count = len(numbers)
+    if count < _FEW_LEVELS or len(np.unique(numbers)) < count:
+        return False
+    span, steps = np.ptp(numbers) + 1, np.diff(numbers)
+    # The birthday problem: a measurement spread evenly over the span would have this many ties.
+    ties = count * (count - 1) / (2 * span)
+    in_order = bool((steps > 0).all() or (steps < 0).all())
+    return bool(np.ptp(steps) == 0 or span == count or (ties >= 10 and (in_order or span <= 2 * count)))
