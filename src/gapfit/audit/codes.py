@@ -99,7 +99,13 @@ class _Spread:
         self.low, self.high = values[0], values[-1]
         self.step = float(np.median(np.diff(values))) if len(values) > 1 else 1.0
         shares = np.cumsum(counts) / counts.sum()
-        self.first_centile, self.median = values[np.searchsorted(shares, [0.01, 0.5])]
+        quantiles = values[np.searchsorted(shares, [0.01, 0.1, 0.5, 0.9])]
+        self.first_centile, self.first_decile, self.median, self.last_decile = quantiles
+
+    def tails_off_to(self, value: float, count: int) -> bool:
+        """Whether a rare low value is within the reach of a bell-shaped column: some 4.5 deviations."""
+        below, above = self.median - self.first_decile, self.last_decile - self.median
+        return count < 3 and above < 2 * below and self.median - value < 3.5 * below
 
     def is_heaped(self, value: float, count: int, times: int) -> bool:
         """Whether `value` is `times` as common as any of the ten values nearest to it."""
@@ -108,6 +114,8 @@ class _Spread:
 
 
 def _why_usual_code(value: float, count: int, rest: _Spread) -> str | None:
+    if rest.tails_off_to(value, count) and -10 < value < 0:
+        return None
     if value < 0 <= rest.low:
         return "is negative where no other value is"
     edge = rest.low if value < rest.low else rest.high
@@ -129,7 +137,7 @@ def _why_nine(name: Hashable, count: int, rest: _Spread) -> str | None:
 
 
 def _why_minus_one(name: Hashable, count: int, rest: _Spread) -> str | None:
-    if rest.low < 0:
+    if rest.low < 0 or rest.tails_off_to(-1, count):
         return None
     # On a scale that runs through zero, such as -1, 0, 1, 2, it is the natural next step down.
     detached = rest.low + 1 >= 2 * rest.step and rest.first_centile + 1 > (rest.median + 1) / 4
@@ -147,4 +155,5 @@ def _why_zero(name: Hashable, count: int, rest: _Spread) -> str | None:
     if cannot_be_zero(name):
         apart = rest.first_centile >= 0.15 * rest.median or rest.is_heaped(0, count, 3)
         return "is impossible in a living patient" if apart else None
-    return "lies far below all the other values" if void and count < rest.counts.sum() else None
+    odd = void and count < rest.counts.sum() and not rest.tails_off_to(0, count)
+    return "lies far below all the other values" if odd else None

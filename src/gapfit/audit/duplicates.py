@@ -7,57 +7,98 @@ row is estimated from how often the table's *different* rows agree, column by co
 import numpy as np
 import pandas as pd
 
-_FALSE_SHARE = 1e-3
+_FALSE_SHARE = 0.01
 """Chance pairs tolerated for each set of rows that is called one patient."""
 _ENOUGH_PAIRS = 30
+_ENOUGH_PATTERNS = 50
 _MOST_COPIES = 20
+_FINE_VALUES = 12
+"""A column with more values than this is a measurement, whose last digits are close to noise."""
 
 
 def duplicate_sets(values: np.ndarray) -> np.ndarray:
     """A number for each row, shared by rows that are one patient, and -1 for the rest. NaN is a gap."""
-    codes = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values.T])
+    codes = np.column_stack([pd.factorize(column, use_na_sentinel=False)[0] for column in values.T])
     # A whole-number column that never repeats may be a record number, which must not hide a copy.
     telling = (codes.max(axis=0) + 1 < len(codes)) | (values % 1 != 0).any(axis=0)
-    codes, observed = codes[:, telling], ~np.isnan(values[:, telling])
     sets = np.zeros(len(codes), dtype=np.int64)
-    for column in codes.T:
+    for column in codes.T[telling]:
         sets = _refined(sets, column)
     _, first, sizes = np.unique(sets, return_index=True, return_counts=True)
     # A crowd of identical rows is a kind of patient, such as "nothing abnormal".
     repeated = np.flatnonzero((sizes > 1) & (sizes <= max(_MOST_COPIES, 4 * np.median(sizes))))
-    if len(repeated) == 0:
-        return np.full(len(values), -1)
+    if len(repeated) and len(first) > 2:
+        patterns, numbers = codes[first][:, telling], values[first][:, telling]
+        return np.where(np.isin(sets, _beyond_chance(patterns, numbers, repeated)), sets, -1)
+    return np.full(len(values), -1)
 
-    patterns, observed = codes[first], observed[first]
-    log_chance = np.zeros(len(repeated))
-    for j, weight in enumerate(_new_information(patterns)):
-        shares = np.bincount(patterns[:, j]) / len(patterns)
-        log_chance += weight * observed[repeated, j] * np.log(shares[patterns[repeated, j]])
+
+def _beyond_chance(patterns: np.ndarray, numbers: np.ndarray, repeated: np.ndarray) -> np.ndarray:
+    """Those of the `repeated` patterns that two different patients would hardly share."""
+    own = _not_derived(numbers, patterns.max(axis=0))
+    patterns, seen = patterns[:, own], ~np.isnan(numbers[:, own])
+    counts = np.column_stack([np.bincount(column)[column[repeated]] for column in patterns.T])
+    # A shared gap is no surprise.
+    observed = seen[repeated]
+    surprise = np.log(seen.sum(axis=0).clip(1) / counts) * _new_information(patterns, seen) * observed
     # As in a false discovery rate: where hundreds of rows are copies, one more is less of a surprise.
-    order = np.argsort(log_chance)
-    chance_pairs = _pairs(np.array([len(patterns)])) * np.exp(log_chance[order])
+    order = np.argsort(-surprise.sum(axis=1))
+    chance_pairs = _pairs(np.array([len(patterns)])) * np.exp(-surprise.sum(axis=1)[order])
     passing = np.flatnonzero(chance_pairs <= _FALSE_SHARE * np.arange(1, len(order) + 1))
-    if len(passing) == 0 or len(patterns) < 3:
-        return np.full(len(values), -1)
-    return np.where(np.isin(sets, repeated[order[: passing[-1] + 1]]), sets, -1)
+    order = order[: passing.max(initial=-1) + 1]
+
+    fine = np.array([len(np.unique(column)) > _FINE_VALUES for column in patterns.T])
+    measured = (observed[order] & fine).sum(axis=1) >= 2
+    coarse = order[~measured][::-1]
+    alone = _stand_alone(patterns, repeated[coarse], surprise[coarse])
+    return repeated[np.concatenate([order[measured], coarse[alone]])]
 
 
-def _new_information(patterns: np.ndarray) -> np.ndarray:
+def _stand_alone(patterns: np.ndarray, suspects: np.ndarray, surprise: np.ndarray) -> np.ndarray:
+    """Whether each suspect, the least surprising first, has no near miss among the other patterns.
+
+    Correlated categories make a few patterns far likelier than any average says. Such a pattern is
+    surrounded by rows that differ from it in an item or two, and a copied patient is not.
+    """
+    alone = np.full(len(suspects), len(patterns) >= _ENOUGH_PATTERNS)
+    in_a_row = 0
+    for i in np.flatnonzero(alone):
+        differences = np.delete((patterns != patterns[suspects[i]]) @ surprise[i], suspects[i])
+        alone[i] = differences.min() >= surprise[i].sum() / 6
+        in_a_row = in_a_row + 1 if alone[i] else 0
+        # The rest are more surprising still, and checking them all would take quadratic time.
+        if in_a_row == _ENOUGH_PATTERNS:
+            break
+    return alone
+
+
+def _not_derived(numbers: np.ndarray, fineness: np.ndarray) -> np.ndarray:
+    """Columns that are no linear function of coarser ones, as a total or a change of unit is."""
+    order = np.argsort(fineness, kind="stable")
+    if len(numbers) <= len(order) + 1:
+        return order
+    table = np.column_stack([np.ones(len(numbers)), np.nan_to_num(numbers[:, order])])
+    unexplained = np.abs(np.diag(np.linalg.qr(table, mode="r")))
+    return order[(unexplained > 1e-9 * np.linalg.norm(table, axis=0))[1:] | (np.arange(len(order)) == 0)]
+
+
+def _new_information(patterns: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """For each column, the share of its information that the coarser columns do not already carry.
 
     Two rows agree on a column with some chance, and with a greater one if they agree on related columns.
     The share is the ratio of the logarithms: 1 for an independent column, 0 for a copy.
     """
     everyone = np.zeros(len(patterns), dtype=np.int64)
-    alone = np.array([_agreement(everyone, column) for column in patterns.T])
+    alone = np.array([_agreement(everyone, *each) for each in zip(patterns.T, seen.T, strict=True)])
     weights = np.zeros(len(alone))
     so_far = context = previous = everyone
     for j in np.argsort(-alone, kind="stable"):
         column = patterns[:, j]
         # A column's copies and recodings sort next to it.
-        given = max(alone[j], _agreement(context, column), _agreement(previous, column))
-        weights[j] = 1.0 if given == 0 else 0.0 if given == 1 else np.log(given) / np.log(alone[j] or given)
-        expected = _pairs(np.bincount(so_far)) * alone[j]
+        given = max(alone[j], *(_agreement(blocks, column, seen[:, j]) for blocks in (context, previous)))
+        # A column with no ties among different rows has nothing to be discounted by.
+        weights[j] = np.log(given) / np.log(alone[j]) if 0 < alone[j] < 1 else 1.0
+        expected = _pairs(np.bincount(so_far[seen[:, j]])) * alone[j]
         so_far, previous = _refined(so_far, column), column
         left = _pairs(np.bincount(so_far))
         if left == 0 and expected >= 10:
@@ -68,8 +109,9 @@ def _new_information(patterns: np.ndarray) -> np.ndarray:
     return weights
 
 
-def _agreement(blocks: np.ndarray, column: np.ndarray) -> float:
-    """The share of pairs within `blocks` that also agree on `column`; 0 with too few pairs to tell."""
+def _agreement(blocks: np.ndarray, column: np.ndarray, seen: np.ndarray) -> float:
+    """The share of observed pairs within `blocks` that also agree on `column`; 0 with too few to tell."""
+    blocks, column = blocks[seen], column[seen]
     pairs = _pairs(np.bincount(blocks))
     return _pairs(np.bincount(_refined(blocks, column))) / pairs if pairs >= _ENOUGH_PAIRS else 0.0
 

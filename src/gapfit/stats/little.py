@@ -13,8 +13,8 @@ _SPARE_ROWS = 10
 _RIDGE = 1e-8
 _REDUNDANT = 1e-4
 """A column is left out when the others explain all but this share of its variance."""
-_TOLERANCE = 1e-4
-"""EM stops when a step gains less log-likelihood than this: far less than a chi-square can show."""
+_TOLERANCE = 3e-6
+"""EM stops when a step gains less log-likelihood than this for each mean that the test compares."""
 _MOST_STEPS = 300
 
 
@@ -112,7 +112,7 @@ class _Patterns:
         mean, covariance, best = np.zeros(width), np.eye(width), -np.inf
         for _ in range(_MOST_STEPS):
             centred, unexplained, likelihood = self._completed(mean, covariance)
-            if likelihood - best < _TOLERANCE:
+            if likelihood - best < _TOLERANCE * self.seen.sum():
                 return mean, covariance, []
             shift, best = centred.mean(axis=0), likelihood
             mean = mean + shift
