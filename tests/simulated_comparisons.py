@@ -1,10 +1,16 @@
-"""Cross-validated comparisons of cheap candidates on cohorts whose truth is known."""
+"""Cross-validated comparisons of cheap candidates on cohorts whose truth is known.
+
+Run this file to print the simulation table of docs/statistics.md.
+"""
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, ndtri
 from sklearn.model_selection import StratifiedKFold
 
+from gapfit.analysis import analyse_comparison
 from gapfit.data.outcome import Binary
+from gapfit.metrics import score
 from gapfit.study.held_out import Candidate, HeldOut
 
 SIGNAL = np.array([3, 2, 2, 1, 1, 0, 0, 0]) / np.sqrt(19)
@@ -61,3 +67,25 @@ def cross_validate(x, event, repeats=1, candidates=CANDIDATES):
 def simulate_comparison(rows=300, auroc=0.8, prevalence=0.3, repeats=1, seed=0, candidates=CANDIDATES):
     x, event = draw_cohort(np.random.default_rng(seed), rows, auroc, prevalence)
     return cross_validate(x, event, repeats, candidates)
+
+
+def judge_analysis(runs, rows, auroc, prevalence, repeats=1):
+    """By metric, means over runs; the truth is the chosen candidate's, refitted, on 20,000 new patients."""
+    tables = []
+    for run in range(runs):
+        rng = np.random.default_rng([run, rows, round(100 * auroc), round(100 * prevalence)])
+        x, event = draw_cohort(rng, rows, auroc, prevalence)
+        analysis = analyse_comparison(cross_validate(x, event, repeats), seed=run)
+        model = fit(analysis.verdict.strategy, analysis.verdict.learner, x, event)
+        new_x, new_event = draw_cohort(rng, 20_000, auroc, prevalence)
+        table = analysis.performance.set_index("metric")
+        table["truth"] = pd.Series(score(Binary(new_event), model(new_x)))
+        table["covered"] = table["truth"].between(table["low"], table["high"])
+        tables.append(table.assign(useful=analysis.verdict.useful))
+    return pd.concat(tables).groupby("metric", sort=False).mean()
+
+
+if __name__ == "__main__":
+    for setting in [(500, 0.5, 0.3, 3), (500, 0.7, 0.2, 3), (500, 0.7, 0.5, 1), (150, 0.75, 0.07, 1)]:
+        print("\n{} rows, best AUROC {}, event rate {}, {} repeats".format(*setting))
+        print(judge_analysis(300, *setting).round(3).to_string(), flush=True)

@@ -54,9 +54,6 @@ class Losses:
     def scale(self, brier: np.ndarray) -> np.ndarray:
         return 1 - brier / self._null
 
-    def unscale(self, scaled_brier: float) -> float:
-        return (1 - scaled_brier) * self._null
-
     def gain(self, candidate: int, reference: int) -> Difference:
         """How much higher the scaled Brier score of `candidate` is than that of `reference`."""
         by_split = (self._by_split[reference] - self._by_split[candidate]) / self._null

@@ -30,7 +30,8 @@ def calibration_curve(event: np.ndarray, risks: np.ndarray) -> pd.DataFrame:
 
 def calibration_bins(event: np.ndarray, risks: np.ndarray, groups: np.ndarray) -> pd.DataFrame:
     """Event rates in 3 to 10 equal-size bins of risk, with 95% intervals that count each patient once."""
-    bins = int(np.clip(min(event.sum(), (~event).sum()) // _EVENTS_PER_BIN, 3, 10))
+    rarer = min(len(np.unique(groups[rows])) for rows in (event, ~event))
+    bins = int(np.clip(rarer // _EVENTS_PER_BIN, 3, 10))
     by_repeat = []
     for risk in risks:
         predicted, observed, rows = metrics.binned_calibration(event, risk, bins)

@@ -45,10 +45,11 @@ def corrected_performance(held_out: HeldOut, losses: Losses, chosen: int, seed: 
             # drifts from its own value. Medians, because a nearly constant rival has enormous slopes.
             shift = _quantiles(winner_drift[:, column])[1] - _quantiles(chosen_drift[:, column])[1]
         estimates[name] = np.clip(uncorrected[column] + _unflattering(shift, metric), *metric.bounds)
-    estimates["brier"] = losses.unscale(estimates["scaled_brier"])
+    # The Brier score's correction serves both, since a resample with few events distorts the scale.
+    estimates["scaled_brier"] = losses.scale(estimates["brier"])
 
     rows = [
-        (name, estimates[name], *_interval(estimates[name], drift, metric), value)
+        (name, estimates[name], *_interval(estimates[name], value, drift, metric), value)
         for (name, metric), drift, value in zip(METRICS.items(), chosen_drift.T, uncorrected, strict=True)
     ]
     return pd.DataFrame(rows, columns=["metric", "estimate", "low", "high", "uncorrected"])
@@ -83,7 +84,7 @@ def _quantiles(values: np.ndarray) -> np.ndarray:
     )
 
 
-def _interval(estimate: float, drift: np.ndarray, metric: Metric) -> np.ndarray:
+def _interval(estimate: float, uncorrected: float, drift: np.ndarray, metric: Metric) -> np.ndarray:
     """Lay the spread of the out-of-bag scores around the estimate.
 
     That spread is about 1.3 times the sampling error of fixed predictions. The excess is kept: it stands
@@ -94,4 +95,6 @@ def _interval(estimate: float, drift: np.ndarray, metric: Metric) -> np.ndarray:
     if metric.calibration and metric.direction == "lower":
         # Chance only ever adds to an absolute gap, so the truth may lie as far below as resamples lie above.
         below = max(below, highest)
-    return np.clip([estimate - below, estimate + above], *metric.bounds)
+    # The correction may be owed to rivals that vary far more than this candidate, so allow for none at all.
+    low, high = np.minimum(estimate - below, uncorrected), np.maximum(estimate + above, uncorrected)
+    return np.clip([low, high], *metric.bounds)

@@ -115,7 +115,7 @@ def _briefly(candidates: list[Candidate], chosen: Candidate, ranking: pd.DataFra
     if len(candidates) <= 3:
         return series(map(name, candidates))
     if len(candidates) == len(ranking) - 1:
-        return f"any of the {len(candidates)} other candidates"
+        return f"the {len(candidates)} other candidates"
     phrases = []
     for learner in dict.fromkeys(candidate.learner for candidate in candidates):
         strategies = [candidate.strategy for candidate in candidates if candidate.learner == learner]
