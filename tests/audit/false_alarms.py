@@ -16,7 +16,7 @@ def _with_outcome(rng, table, risk_score):
 
 
 def measurements(rng, n, strength=1.0):
-    """Rounded, skewed, counted and zero-inflated columns with gaps. `strength` 3 gives an AUROC of 0.92."""
+    """Rounded, skewed, counted and zero-inflated columns with gaps."""
     z = rng.normal(size=(6, n))
     table = pd.DataFrame(
         {

@@ -68,6 +68,7 @@ def test_what_is_no_predictor_is_set_aside_without_being_quoted(cohort, rng):
         "doctor": ("many_levels", [f"Secret {i % 150} MD" for i in range(n)]),
         "admitted": ("date", days),
         "seen": ("date", days.strftime("%d/%m/%Y")),
+        "visit_date": ("date", days.strftime("%Y%m%d").astype(int)),
         "arm": ("constant", "a"),
         "spare": ("empty", " "),
     }
@@ -137,6 +138,13 @@ def test_text_among_numbers_is_an_error_at_its_row_in_the_file(cohort):
 def test_bad_options_say_what_is_wrong(cohort, options, message):
     with pytest.raises(InputError, match=message):
         run(cohort, **options)
+
+
+def test_cells_that_hold_lists_are_an_error_unless_dropped(cohort):
+    cohort["drugs"] = [["aspirin"]] * len(cohort)
+    with pytest.raises(InputError, match="'drugs' holds lists"):
+        run(cohort)
+    assert "drugs" not in run(cohort, drop="drugs").predictors
 
 
 def test_a_table_with_no_rows_and_an_unknown_option_are_refused(cohort):

@@ -70,6 +70,10 @@ def test_a_label_that_different_patients_share_joins_nobody(cohort, name, count)
     assert groups(cohort.assign(**{name: np.arange(600) % count})).max() == 599
 
 
+def test_diagnosis_codes_are_no_patient_labels(cohort):
+    assert groups(cohort.assign(icd=[f"C{row % 200:03}" for row in range(600)])).max() == 599
+
+
 @given(st.lists(st.integers(0, 79), max_size=200))
 def test_patients_are_the_rows_that_were_copied_from(copies):
     rng = np.random.default_rng(1)

@@ -164,7 +164,14 @@ class _Pass:
         return strength_table(columns, (~np.isnan(values)).sum(axis=0), strengths)
 
     def _blank(self, name: Hashable, codes: list) -> int:
-        coded = is_among(self.frame[name], codes)
+        try:
+            coded = is_among(self.frame[name], codes)
+        except TypeError:
+            if name in self.options.drop:
+                return 0
+            raise InputError(
+                f"Column {name!r} holds lists or the like. Give a cell one value, or --drop it."
+            ) from None
         if coded.any():
             self.frame[name] = self.frame[name].mask(coded)
         return int(coded.sum())

@@ -22,7 +22,7 @@ _NO_PATIENT_KEY = re.compile(
 )
 _SHARED = re.compile(
     r"\b(site|hospital|cent(er|re)|clinic|ward|unit|practice|region|doctor|physician|surgeon|provider"
-    r"|type|source|diagnosis|drug|visit|batch) id$"
+    r"|type|source|diagnosis|dx|icd|drg|procedure|drug|visit|batch|zip|postcode)\b"
 )
 
 _SPAN = r"time|days?|weeks?|months?|years?|yrs?"
@@ -69,8 +69,13 @@ def names_the_patient(name: Hashable) -> bool:
 
 
 def names_something_shared(name: Hashable) -> bool:
-    """Whether different patients are expected to share such a label: a site, a surgeon, a surname."""
+    """Whether different patients are expected to share such a label: a site, a diagnosis, a surname."""
     return bool(_SHARED.search(_words(name)) or _NO_PATIENT_KEY.fullmatch(_words(name)))
+
+
+def names_a_date(name: Hashable) -> bool:
+    """Whether the name is that of a calendar date, which some formats store as a plain number."""
+    return bool(re.search(r"^date\b|\b(birth ?)?date$|^dob$", _words(name)))
 
 
 def speaks_of_follow_up(name: Hashable) -> bool:

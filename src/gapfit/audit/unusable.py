@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gapfit.audit.names import is_identifier_name
+from gapfit.audit.names import is_identifier_name, names_a_date, names_something_shared
 from gapfit.audit.result import Finding, FindingKind
 from gapfit.data.columns import Column, learn_column, read_numbers
 
@@ -32,7 +32,7 @@ def examine(cells: pd.Series, kept: bool) -> tuple[pd.Series, Column | None, Fin
     lead = f"Column {cells.name!r} {fact}"
     if not kept:
         return cells, None, Finding(kind, cells.name, f"{lead}, and was left out.")
-    if kind == "date":
+    if kind == "date" and cells.dtype.kind in "OM":
         dates = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=cells.dtype.kind != "M")
         if dates.count() < cells.count():
             advice = "To use it, write every date as YYYY-MM-DD."
@@ -53,6 +53,8 @@ def _doubt(cells: pd.Series) -> tuple[FindingKind, str] | None:
         return "identifier", "is named like an identifier"
     if cells.dtype.kind == "M" or (cells.dtype.kind == "O" and _mostly(distinct, _DATE)):
         return "date", "holds dates"
+    if len(distinct) > _FEW_LEVELS and cells.dtype.kind in "fiu" and names_a_date(cells.name):
+        return "date", "is named like a date"
     return None
 
 
@@ -72,7 +74,8 @@ def _doubt_once_learned(cells: pd.Series, column: Column) -> tuple[FindingKind, 
     if column.kind == "text" or (unrepeated == 1 and len(counts) < len(cells) / 2):
         return "identifier", "has a different text in nearly every filled cell"
     levels = len(column.levels)
-    if levels > _FEW_LEVELS and _are_serial_labels(distinct) and counts.mean() <= _FEW_LEVELS:
+    scattered = levels > _FEW_LEVELS and counts.mean() <= _FEW_LEVELS
+    if scattered and not names_something_shared(cells.name) and _are_serial_labels(distinct):
         return "identifier", "holds serial labels"
     if levels > _MOST_LEVELS or (levels > _FEW_LEVELS and counts.median() < 3 and counts.mean() < 5):
         return "many_levels", f"has {levels:,} different texts, too many to learn from or to store in a model"
