@@ -1,0 +1,69 @@
+"""The profile report, whose tables and figures the comparison report includes too."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from gapfit.audit import Audit, Missingness
+from gapfit.report import cohort_figures as draw
+from gapfit.report.page import MOST_ROWS, Drawings, write_report
+
+
+def write_profile_report(
+    folder: str | os.PathLike[str], audit: Audit, missingness: Missingness, cohort: str
+) -> Path:
+    """Write report.html, tables/ and figures/ about a cohort's gaps and its audit; return the page's path."""
+    return write_report(
+        folder,
+        "profile.html",
+        cohort_tables(audit, missingness),
+        cohort_drawings(audit, missingness),
+        audit=audit,
+        missingness=missingness,
+        cohort=cohort,
+    )
+
+
+def cohort_tables(audit: Audit, missingness: Missingness) -> dict[str, pd.DataFrame]:
+    patterns, little = missingness.patterns, missingness.little
+    return {
+        "findings": pd.DataFrame(
+            [(each.kind, each.column, each.message) for each in audit.findings],
+            columns=["kind", "column", "message"],
+            dtype=object,
+        ),
+        "questions": pd.DataFrame(
+            [(each.kind, each.column, each.message, each.answer) for each in audit.questions],
+            columns=["kind", "column", "message", "suggested_answer"],
+            dtype=object,
+        ),
+        "missing_by_column": missingness.by_column,
+        "missing_patterns": patterns.assign(
+            columns=["; ".join(map(str, names)) for names in patterns["columns"]]
+        ),
+        "little_test": pd.DataFrame(
+            [(little.statistic, little.df, little.p, little.reason)],
+            columns=["statistic", "df", "p_value", "not_computed_because"],
+        ),
+        "strengths": audit.strengths,
+    }
+
+
+def cohort_drawings(audit: Audit, missingness: Missingness) -> Drawings:
+    with_gaps = missingness.by_column[missingness.by_column["missing"] > 0]
+    worst, strongest = with_gaps.head(MOST_ROWS), audit.strengths.head(MOST_ROWS)
+    in_patterns = {name for pattern in missingness.patterns["columns"] for name in pattern}
+    columns = [name for name in with_gaps["column"] if name in in_patterns]
+    upset = partial(
+        draw.missing_patterns, missingness.patterns, columns[:MOST_ROWS], len(columns) > MOST_ROWS
+    )
+    by_outcome = len(worst) and audit.outcome is not None
+    measured = strongest[["auroc_values", "auroc_missingness"]].notna().to_numpy().any()
+    return {
+        "missing_by_column": partial(draw.missing_by_column, worst) if len(worst) else None,
+        "missing_by_outcome": partial(draw.missing_by_outcome, worst) if by_outcome else None,
+        "missing_patterns": upset if columns else None,
+        "strengths": partial(draw.strengths, strongest) if measured else None,
+    }

@@ -1,0 +1,64 @@
+"""The report of a comparison."""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from gapfit.analysis import MARGIN, ComparisonAnalysis
+from gapfit.audit import Audit, Missingness
+from gapfit.metrics import METRICS
+from gapfit.report import comparison_figures as draw
+from gapfit.report.cohort import cohort_drawings, cohort_tables
+from gapfit.report.page import write_report
+
+
+@dataclass(frozen=True, eq=False)
+class RunFacts:
+    """What a report says about how the comparison was run."""
+
+    cohort: str
+    """Shown as the report's title, so a file's name rather than its whole path."""
+    folds: int
+    repeats: int
+    seed: int
+    failures: pd.DataFrame
+    """`strategy`, `learner`, `reason` of each candidate that failed. Reasons are printed as they are."""
+    glossary: dict[str, str]
+    """A plain line about each strategy and learner, by name."""
+    versions: dict[str, str]
+
+
+def write_comparison_report(
+    folder: str | os.PathLike[str],
+    audit: Audit,
+    missingness: Missingness,
+    analysis: ComparisonAnalysis,
+    run: RunFacts,
+) -> Path:
+    """Write report.html, tables/ and figures/ about a comparison; return the page's path."""
+    failures = run.failures.reindex(columns=["strategy", "learner", "reason"])
+    drawings = {
+        "ranking": partial(draw.ranking, analysis.ranking) if len(analysis.ranking) > 1 else None,
+        "contrasts": partial(draw.contrasts, analysis.contrasts) if len(analysis.contrasts) else None,
+        "calibration": partial(draw.calibration, analysis.calibration_curve, analysis.calibration_bins),
+        "roc": partial(draw.roc, analysis.roc) if len(analysis.roc) else None,
+        "decision_curve": partial(draw.decision_curve, analysis.decision_curve),
+        "risk_spread": partial(draw.risk_spread, analysis.risk_histogram),
+    }
+    return write_report(
+        folder,
+        "comparison.html",
+        {**analysis.tables(), "failures": failures, **cohort_tables(audit, missingness)},
+        {**drawings, **cohort_drawings(audit, missingness)},
+        audit=audit,
+        missingness=missingness,
+        cohort=run.cohort,
+        run=run,
+        verdict=analysis.verdict,
+        contrast_sentences=analysis.contrast_sentences,
+        metrics=METRICS,
+        margin=MARGIN,
+    )

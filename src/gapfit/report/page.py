@@ -1,0 +1,92 @@
+"""From templates, tables and figures to the files of a report."""
+
+from __future__ import annotations
+
+import base64
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from gapfit.data.writing import write_atomically, write_csv
+from gapfit.report.canvas import short_label, to_svg
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Drawings = Mapping[str, "Callable[[], Figure] | None"]
+"""How to draw each figure, by name; None where this cohort gives it nothing to show."""
+
+MOST_ROWS = 20
+"""How many of a cohort's columns a figure shows. The tables hold them all."""
+
+_UNDEFINED = "\N{EN DASH}"
+
+
+def write_report(
+    folder: str | os.PathLike[str],
+    template: str,
+    tables: Mapping[str, pd.DataFrame],
+    drawings: Drawings,
+    **context: Any,
+) -> Path:
+    """Write tables/, figures/ and report.html, and return the last. Templates get each table as rows."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    folder = Path(folder)
+    for name, table in tables.items():
+        write_csv(table, folder / "tables" / f"{name}.csv")
+    figures = {}
+    for name, draw in drawings.items():
+        path = folder / "figures" / f"{name}.svg"
+        if draw is None:
+            # One left by an earlier run would pass for this run's.
+            path.unlink(missing_ok=True)
+            continue
+        svg = to_svg(draw)
+        write_atomically(path, svg)
+        figures[name] = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+
+    environment = Environment(
+        loader=PackageLoader("gapfit.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"fixed": fixed, "percent": percent, "counted": counted}
+    environment.filters |= {"short": short_label, "first_few": first_few}
+    environment.globals |= {"figures": figures, "most_rows": MOST_ROWS}
+    rows = {name: table.to_dict("records") for name, table in tables.items()}
+    page = folder / "report.html"
+    write_atomically(page, environment.get_template(template).render(tables=rows, **context).encode())
+    return page
+
+
+def fixed(value: float, decimals: int = 3) -> str:
+    """A number with a true minus sign and no negative zero; a dash where it is undefined."""
+    return _UNDEFINED if math.isnan(value) else f"{value:z.{decimals}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def percent(share: float) -> str:
+    """To one decimal, but never rounded to none or to all."""
+    if math.isnan(share):
+        return _UNDEFINED
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
+def counted(count: int, noun: str = "") -> str:
+    """As in "1,204", or with a noun "1 row" and "2 rows"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}" if noun else f"{count:,}"
+
+
+def first_few(names: Sequence[object], letters: int) -> Sequence[object]:
+    """The names that fit in about this many letters once shortened and spaced, and at least one."""
+    used = accumulate(len(short_label(name)) + 3 for name in names)
+    return names[: max(1, sum(total <= letters for total in used))]
