@@ -42,8 +42,8 @@ class MAR(Mechanism):
         raised = self.rate / maskable
         if raised >= CAP:
             raise InputError(
-                f"The mechanism 'mar' cannot reach the rate {self.rate:g}: its driver is never masked, so the "
-                f"other listed columns would have to lose {raised:.0%}. Keep the rate below "
+                f"The mechanism 'mar' cannot reach the rate {self.rate:g}: its driver is never masked, so "
+                f"the other listed columns would have to lose {raised:.0%}. Keep the rate below "
                 f"{CAP * maskable:.3g}, or name a driver that is not among the columns to mask."
             )
         self.tail_ = UpperTail.learn(values[:, self.driver_], 0.5, split_ties=self.exact)

@@ -16,7 +16,7 @@ class UpperTail:
 
     @classmethod
     def learn(cls, values: np.ndarray, share: float, split_ties: bool) -> "UpperTail":
-        """With `split_ties`, values at the cut count in part, so that a tied column's tail keeps its share."""
+        """With `split_ties`, values at the cut count in part, so that the tail keeps its share."""
         seen = values[~np.isnan(values)]
         if not len(seen):
             return cls(share, np.nan, 0.0)
