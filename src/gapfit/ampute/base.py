@@ -39,9 +39,7 @@ class Mechanism:
             )
         check_settings(self)
 
-    def fit(
-        self, values: np.ndarray, layout: Layout, columns: Sequence[int], driver: int | None = None
-    ) -> Self:
+    def fit(self, values: np.ndarray, layout: Layout, columns: Sequence[int], driver: int | None = None) -> Self:
         """Learn from training rows, with NaN for gaps, how to mask the `columns` at these positions.
 
         Afterwards `columns_` lists those that can be hidden, and `driver_` is the driver in use, or None.

@@ -34,8 +34,7 @@ def default_driver(values: np.ndarray, columns: Sequence[int]) -> int:
         if varies(values[:, column]) and np.isnan(values[:, column]).mean() <= 0.5:
             return column
     raise InputError(
-        "None of the columns to mask can be the driver: each is constant or more than half missing. "
-        "Name a driver."
+        "None of the columns to mask can be the driver: each is constant or more than half missing. Name a driver."
     )
 
 

@@ -24,9 +24,7 @@ class Correlated(Mechanism):
         standardised = self._standardised(values)
         self.loadings_ = _first_component(standardised) if self.scored_ else np.empty(0)
         severity = standardised @ self.loadings_
-        self.intercepts_ = np.array(
-            [self._intercept(severity[~np.isnan(values[:, j])]) for j in self.columns_]
-        )
+        self.intercepts_ = np.array([self._intercept(severity[~np.isnan(values[:, j])]) for j in self.columns_])
 
     def _standardised(self, values: np.ndarray) -> np.ndarray:
         return np.nan_to_num((values[:, self.scored_] - self.mean_) / self.scale_)

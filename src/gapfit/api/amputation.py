@@ -1,0 +1,131 @@
+"""Making gaps in a user's table on purpose."""
+
+import os
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapfit.ampute import MECHANISMS, choose_columns, make_mechanism
+from gapfit.audit.unusable import examine
+from gapfit.data.frames import as_frame, as_list
+from gapfit.data.labels import find_columns, resolve_column
+from gapfit.data.reading import read_table
+from gapfit.data.schema import Schema
+from gapfit.errors import InputError, listing
+from gapfit.seeds import derive_seed
+
+
+@dataclass(frozen=True, repr=False)
+class Amputation:
+    """A table with gaps made in it, and how many."""
+
+    table: pd.DataFrame
+    """The table as given, but for the hidden cells. Whole numbers that lose a cell become nullable."""
+    spelled: pd.DataFrame
+    """The same table for writing: if it came from a file, its cells are text, as they were typed there."""
+    hidden: pd.DataFrame
+    """True for each cell that was hidden, and False for one that was already missing."""
+    rates: pd.Series
+    """For each listed column, the share of its observed cells that were hidden."""
+    rate: float
+    """That share over all the listed columns, which the nominal rate aims at."""
+    driver: Hashable | None
+
+    def __repr__(self) -> str:
+        driven = "" if self.driver is None else f" The driver, {self.driver!r}, was not masked."
+        count = self.hidden.to_numpy().sum()
+        lead = f"Hid {self.rate:.1%} of the observed cells in these columns ({count:,} in all).{driven}"
+        return "\n".join([lead, *(f"{rate:8.1%}  {name}" for name, rate in self.rates.items())])
+
+
+def ampute(
+    data: Any,
+    mechanism: str,
+    rate: float,
+    columns: Iterable[Hashable] | None = None,
+    driver: Hashable | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Amputation:
+    """Hide about `rate` of the observed cells in `columns` of a frame or a file; see docs/mechanisms.md.
+
+    By default the columns are the numeric measurements, and never identifiers, dates or free text.
+    The mechanism is fitted on every row, and `settings` are its own, such as `size` for "panel".
+    """
+    method = make_mechanism(mechanism, rate, **settings)
+    if driver is not None and not method.driven:
+        driven = listing(name for name, kind in MECHANISMS.items() if kind.driven)
+        raise InputError(f"The mechanism {mechanism!r} takes no driver. Leave it out, or choose {driven}.")
+    path = Path(data) if isinstance(data, str | os.PathLike) else None
+    frame = read_table(path) if path else as_frame(data)
+    find_columns([], list(frame.columns))
+
+    named = [resolve_column(name, list(frame), "a column to mask") for name in as_list(columns)]
+    named = named or _measurements(frame)
+    drivers = [] if driver is None else [resolve_column(driver, list(frame), "the driver")]
+    used = _readable(frame, [*named, *drivers])
+    schema = Schema.learn(used)
+    listed, position = choose_columns(schema, named, *drivers)
+    values = schema.encode(used).values
+    mask = method.fit(values, schema.layout, listed, position).mask(values, derive_seed(seed, "ampute"))
+
+    hidden = np.zeros(frame.shape, dtype=bool)
+    hidden[:, [list(frame).index(name) for name in schema.names]] = mask
+    lost, observed = mask[:, listed].sum(axis=0), np.sum(~np.isnan(values[:, listed]), axis=0)
+    return Amputation(
+        table=_without(frame, hidden),
+        spelled=_without(_as_typed(frame, path) if path else frame, hidden),
+        hidden=pd.DataFrame(hidden, frame.index, frame.columns),
+        rates=pd.Series(lost / observed, [schema.names[j] for j in listed], name="rate"),
+        rate=float(lost.sum() / observed.sum()),
+        driver=None if method.driver_ is None else schema.names[method.driver_],
+    )
+
+
+def _measurements(frame: pd.DataFrame) -> list[Hashable]:
+    """The default columns, chosen among those that the audit would let a model use."""
+    usable = [examine(cells, kept=False)[1] is not None for _, cells in frame.items()]
+    schema = Schema.learn(frame.loc[:, usable])
+    return [schema.names[j] for j in choose_columns(schema)[0]]
+
+
+def _readable(frame: pd.DataFrame, names: list[Hashable]) -> pd.DataFrame:
+    """The named columns, with dates read as dates so that later counts as higher."""
+    columns = {}
+    for name in names:
+        columns[name], column, finding = examine(frame[name].reset_index(drop=True), kept=True)
+        if column is None and finding is not None and finding.kind == "date":
+            raise InputError(f"Column {name!r} holds dates in another form than YYYY-MM-DD. Write them so.")
+    return pd.DataFrame(columns)
+
+
+def _without(frame: pd.DataFrame, hidden: np.ndarray) -> pd.DataFrame:
+    masked = frame.copy()
+    for position in np.flatnonzero(hidden.any(axis=0)).tolist():
+        cells = frame.iloc[:, position]
+        holder = cells.convert_dtypes() if cells.dtype.kind in "iub" else cells
+        masked.isetitem(position, holder.mask(hidden[:, position]))
+    return masked
+
+
+def _as_typed(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """The file's cells as text, so that 63 and the code 250.10 stay so. Only local notations are respelled."""
+    # A pipe cannot be read twice, so its numbers are all respelled.
+    text = read_table(path, text=frame.columns) if path.is_file() else frame.copy()
+    for name, numbers in frame.select_dtypes("number").items():
+        spellings = [_spelling(*cell) for cell in zip(text[name], numbers, strict=True)]
+        text[name] = pd.Series(spellings, dtype=object)
+    return text
+
+
+def _spelling(typed: object, number: float) -> object:
+    try:
+        if np.isnan(number) or (isinstance(typed, str) and float(typed) == number):
+            return typed
+    except ValueError:
+        pass
+    return repr(number).removesuffix(".0")
