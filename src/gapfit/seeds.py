@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from typing import Any
 
 
 def derive_seed(seed: int, *names: object) -> int:
@@ -17,3 +18,12 @@ def resolve_seed(random_state: object) -> int:
     if random_state is None:
         return secrets.randbits(63)
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def seeded_clone(estimator: Any, seed: int) -> Any:
+    """A fresh copy of a scikit-learn estimator, with `seed` wherever it had no `random_state`."""
+    from sklearn.base import clone
+
+    settings = estimator.get_params(deep=True)
+    unset = [name for name, value in settings.items() if name.endswith("random_state") and value is None]
+    return clone(estimator).set_params(**dict.fromkeys(unset, seed % 2**31))

@@ -11,4 +11,5 @@ class Storable:
 
 def storable_types(root: type = Storable) -> set[type]:
     """Every subclass that has been imported."""
-    return {kind for child in root.__subclasses__() for kind in (child, *storable_types(child))}
+    children: list[type] = root.__subclasses__()
+    return {kind for child in children for kind in (child, *storable_types(child))}

@@ -107,7 +107,7 @@ def type_columns(
             if len(possible) == 1:
                 (notation,) = possible
             elif column.mostly_numbers:
-                raise _ambiguous(name, value, lines[np.argmax(column.positions == ambiguous)])
+                raise _ambiguous(name, value, lines[int(np.argmax(column.positions == ambiguous))])
             else:
                 column.fits[_POINT][:] = False
         typed[name] = column.typed(notation or _POINT)

@@ -154,9 +154,7 @@ def _named_columns(header: _Row, body: list[_Row]) -> tuple[list[str], np.ndarra
     if unnamed[:1] == [0] and all(cell.strip().isdecimal() for cell in cells[:, 0] if cell.strip()):
         unnamed = unnamed[1:]
     kept = [position for position, name in enumerate(names) if name]
-    _check_header_is_not_data(
-        [names[position] for position in kept], cells[:_SAMPLED_ROWS, kept], header.line
-    )
+    _check_header_is_not_data([names[position] for position in kept], cells[:_SAMPLED_ROWS, kept], header.line)
     if unnamed:
         raise InputError(
             f"Column {listing(position + 1 for position in unnamed)} has values but no name on line "
@@ -193,9 +191,7 @@ def _check_header_is_not_data(names: list[str], cells: np.ndarray, line: int) ->
 
 def _check_names(names: list[str], cells: np.ndarray, line: int) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(
-            f"More than one column is named {listing(repeated)} on line {line}. Give each its own name."
-        )
+        raise InputError(f"More than one column is named {listing(repeated)} on line {line}. Give each its own name.")
     if len(names) > 1 and all((column == name).any() for name, column in zip(names, cells.T, strict=True)):
         raise InputError(
             f"Every name on line {line} occurs again as a value. If there is no header, add one; "

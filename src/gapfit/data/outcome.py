@@ -44,9 +44,7 @@ def read_binary(labels: pd.Series, event: Sequence[Hashable] | None = None) -> B
             )
         event = [key for key in seen if TRUTHS[key]]
     elif absent := [value for value in event if label_key(value) not in seen]:
-        raise InputError(
-            f"{name} never has the event value {listing(absent)}. Choose from {listing(seen.values())}."
-        )
+        raise InputError(f"{name} never has the event value {listing(absent)}. Choose from {listing(seen.values())}.")
     happened = is_among(labels, event)
     if happened.all() or not happened.any():
         raise InputError(

@@ -1,11 +1,13 @@
 """How every kernel is compiled and cached."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from numba import njit
+from numba.core import event
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _EDITION = hashlib.blake2b(_SOURCES, digest_size=4).hexdigest()
@@ -24,4 +26,21 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function that only kernels call: it needs no Python wrapper, and so compiles sooner."""
-    return njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return njit(**_OPTIONS | {"no_cpython_wrapper": True, "forceinline": True})(function)
+
+
+class _Announcer(event.Listener):
+    """Says once why the first run is slow. numba sends no event for code that it finds in its cache."""
+
+    announced = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.announced and str(started.data["dispatcher"].py_func.__module__).startswith("gapfit."):
+            self.announced = True
+            logging.getLogger("gapfit").info("Compiling the numerical kernels. Later runs will start faster.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

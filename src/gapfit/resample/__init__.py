@@ -1,1 +1,1 @@
-"""resample."""
+"""Splitting and resampling rows, a whole patient at a time."""

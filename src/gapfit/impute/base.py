@@ -1,0 +1,167 @@
+"""What every imputer shares: scikit-learn's interface at the edge, and matrices within."""
+
+import warnings
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn import get_config
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from gapfit.data.archive import write_archive
+from gapfit.data.frames import as_frame, record_columns
+from gapfit.data.labels import find_columns
+from gapfit.data.schema import Encoded, Layout, Schema
+from gapfit.errors import DataWarning, InputError, listing
+from gapfit.registry import check_settings
+from gapfit.seeds import resolve_seed
+from gapfit.storable import Storable
+
+
+class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
+    """Fitted once on training rows, then replayed on new rows one patient at a time.
+
+    A subclass implements `_fit` and `_fill` on float matrices, and takes `clip` and `random_state`.
+    """
+
+    summary: ClassVar[str]
+    """One line for a reader of the report."""
+    complexity: ClassVar[int] = 2
+    """0 for a constant per column, 1 for regressions, 2 for anything harder to write down."""
+
+    clip: bool
+    random_state: Any
+    columns_: list[Any]
+
+    def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
+        """Learn from training rows, and return their completed draws. `layout_` is set."""
+        raise NotImplementedError
+
+    def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
+        """One completed copy of new rows, each depending on that row alone."""
+        raise NotImplementedError
+
+    @property
+    def n_draws(self) -> int:
+        """How many completed tables it gives."""
+        return getattr(self, "m", 1)
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether the fitted imputer keeps training patients' rows."""
+        return False
+
+    def fit_matrix(
+        self, values: np.ndarray, layout: Layout, seed: int, needed: np.ndarray | None = None
+    ) -> list[np.ndarray]:
+        """Fit on a matrix with a value in every column, and return its completed draws.
+
+        `needed` marks the columns in which new rows will have gaps, if the caller knows. Models for other
+        complete columns are then skipped, which changes no result.
+        """
+        check_settings(self)
+        self.layout_ = layout
+        needed = np.ones(values.shape[1], dtype=bool) if needed is None else needed
+        return [self._finish(values, draw) for draw in self._fit(values, seed, needed)]
+
+    def fill_matrix(self, values: np.ndarray, draws: int | None = None) -> list[np.ndarray]:
+        """The completed draws of new rows: all of them, or the first `draws`."""
+        count = draws or self.n_draws
+        if not np.isnan(values).any():
+            return [values.copy() for _ in range(count)]
+        return [self._finish(values, self._fill(values, draw)) for draw in range(count)]
+
+    def _finish(self, values: np.ndarray, filled: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(values), self.layout_.possible(filled), values) if self.clip else filled
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from training rows. `y` is ignored: an imputer never sees the outcome."""
+        self._fit_table(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return the training table's first draw."""
+        frame, encoded, draws = self._fit_table(X)
+        return self._completed(X, frame, encoded, draws[0])
+
+    def fit_draws(self, X: Any) -> list[Any]:
+        """Fit, and return the training table's independent draws."""
+        frame, encoded, draws = self._fit_table(X)
+        return [self._completed(X, frame, encoded, draw) for draw in draws]
+
+    def transform(self, X: Any) -> Any:
+        """The first draw of new rows, as the type given, with only the gaps changed."""
+        completed = self._fill_table(X, 1)[0]
+        output = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+        if output != "default" and isinstance(completed, pd.DataFrame):
+            # set_output relabels the columns by position, so they must stand in training order.
+            return completed.iloc[:, find_columns(self.columns_, list(completed.columns))]
+        return completed
+
+    def draws(self, X: Any) -> list[Any]:
+        """Every draw of new rows."""
+        return self._fill_table(X, None)
+
+    def save(self, path: str | PathLike[str], *, store_rows: bool = False) -> None:
+        """Write a file for `gapfit.load`. A method that keeps patients' rows needs `store_rows=True`."""
+        check_is_fitted(self)
+        write_archive(self, path, store_rows)
+
+    def _fit_table(self, X: Any) -> tuple[pd.DataFrame, Encoded, list[np.ndarray]]:
+        frame = as_frame(X)
+        record_columns(self, frame)
+        schema = Schema.learn(frame)
+        if empty := [column.name for column in schema.unused if column.kind == "empty"]:
+            raise InputError(
+                f"Column {listing(empty)} has no value in the training rows, so there is nothing to impute "
+                "it from. Drop it."
+            )
+        if not schema.columns:
+            raise InputError("Every column holds identifiers or free text. Give numbers or categories to impute.")
+        encoded = schema.encode(frame)
+        observed = np.count_nonzero(~np.isnan(encoded.values), axis=0)
+        if len(frame) > 1 and (once := [schema.names[j] for j in np.flatnonzero(observed == 1)]):
+            _warn(f"Column {listing(once)} has only one value in the training rows; its gaps all get that value.")
+        self.schema_ = schema
+        self._flag(frame, encoded)
+        return frame, encoded, self.fit_matrix(encoded.values, schema.layout, resolve_seed(self.random_state))
+
+    def _fill_table(self, X: Any, draws: int | None) -> list[Any]:
+        check_is_fitted(self)
+        frame = as_frame(X, self.columns_, type(self).__name__)
+        encoded = self.schema_.encode(frame)
+        self._flag(frame, encoded)
+        return [self._completed(X, frame, encoded, draw) for draw in self.fill_matrix(encoded.values, draws)]
+
+    def _flag(self, frame: pd.DataFrame, encoded: Encoded) -> None:
+        if unknown := self.schema_.unknown_categories(frame, encoded):
+            _warn(f"Categories that training never saw are kept, but inform no imputation: {unknown}.")
+        blank = np.flatnonzero(np.isnan(encoded.values).all(axis=1))
+        if len(blank) and encoded.values.shape[1] > 1:
+            _warn(
+                f"Nothing is observed in the row at position {listing(blank.tolist())}; "
+                "it is filled from the training distribution alone."
+            )
+        text = [column.name for column in self.schema_.unused if column.name in frame.columns]
+        if unfilled := [name for name in text if frame[name].hasnans]:
+            _warn(f"Column {listing(unfilled)} holds identifiers or free text, so its gaps stay empty.")
+
+    def _completed(self, X: Any, frame: pd.DataFrame, encoded: Encoded, filled: np.ndarray) -> Any:
+        completed = self.schema_.complete(frame, encoded, filled)
+        return completed if hasattr(X, "keys") or hasattr(X, "columns") else completed.to_numpy(copy=True)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "schema_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, DataWarning, stacklevel=4)

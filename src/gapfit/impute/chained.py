@@ -1,0 +1,168 @@
+"""The one chained-equations loop: it fits each column's model on training rows, and replays it on new rows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from gapfit.impute.base import Imputer
+from gapfit.impute.tables import Table
+from gapfit.kernels.random import hash_rows
+from gapfit.seeds import derive_seed
+
+_START_VALUES = 32
+_STREAMS_PER_STEP = 4
+
+
+class ColumnModel(Protocol):
+    """One column, given the others."""
+
+    def fill(self, table: Any, rows: np.ndarray, stream: int) -> np.ndarray:
+        """Values for `rows`. Any randomness comes from `table.keys` and the four streams from `stream`."""
+        ...
+
+
+@dataclass(frozen=True)
+class Target:
+    """A training column, as its model's fit sees it."""
+
+    index: int
+    observed: np.ndarray
+    missing: np.ndarray
+    levels: int
+
+
+Models = list[Any]
+"""A model for each column; None where it is constant, or not needed."""
+
+
+class ChainedImputer(Imputer):
+    """Models each column from all the others, in sweeps from the least missing to the most.
+
+    Each draw is a chain of its own. New rows run as many sweeps through the chain's last models. A training
+    row's random numbers follow from its position, so equal rows get independent draws; a new row's follow from
+    its content, so it gets the same answer in any batch.
+    """
+
+    sweeps: int
+    trace_: np.ndarray
+    """Draws x sweeps x columns x 3: the imputed training cells' mean, SD and RMS change. NaN where none."""
+    _tracing = False
+
+    def traced(self) -> Self:
+        """Have the next fit record `trace_`, which shows whether its chains have settled."""
+        self._tracing = True
+        return self
+
+    def _learn_coding(self, values: np.ndarray) -> Any:
+        """What `_table` needs to code rows, learned from the observed cells."""
+        raise NotImplementedError
+
+    def _table(self, values: np.ndarray, keys: np.ndarray, training: bool) -> Table:
+        raise NotImplementedError
+
+    def _fit_column(self, table: Any, target: Target, previous: Any, rng: np.random.Generator) -> ColumnModel:
+        """Fit on the target's observed rows. `previous` is its model from the last sweep, or None."""
+        raise NotImplementedError
+
+    def _learn_starts(self, values: np.ndarray) -> np.ndarray:
+        """Values that a gap may start from, as choices x columns: here each column's spread, in slices."""
+        starts = np.empty((_START_VALUES, values.shape[1]))
+        for j, column in enumerate(np.sort(values.T, axis=1)):
+            seen = column[~np.isnan(column)]
+            middles = (np.arange(_START_VALUES) + 0.5) / _START_VALUES * (len(seen) - 1)
+            below, above = seen[np.floor(middles).astype(int)], seen[np.ceil(middles).astype(int)]
+            starts[:, j] = below if self.layout_.levels[j] else below + (above - below) / 2
+        return starts
+
+    def _run(self, table: Table, models: Models, sweeps: Iterator[None]) -> tuple[Table, Models, int]:
+        """Advance a training chain, and return the table, models and sweep count to keep."""
+        return table, models, sum(1 for _ in sweeps)
+
+    def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
+        gaps = np.isnan(values)
+        varies = self.layout_.low < self.layout_.high
+        self.seed_ = seed
+        self.order_ = [int(j) for j in np.argsort(gaps.sum(axis=0), kind="stable") if varies[j]]
+        self.starts_ = self._learn_starts(values)
+        self.coding_ = self._learn_coding(values)
+        targets = [
+            Target(j, np.flatnonzero(~gap), np.flatnonzero(gap), int(self.layout_.levels[j]))
+            for j, gap in enumerate(gaps.T)
+        ]
+        if self._tracing:
+            self.trace_ = np.full((self.n_draws, self.sweeps, len(targets), 3), np.nan)
+        chains = [self._fit_chain(values, targets, needed, draw) for draw in range(self.n_draws)]
+        self.models_ = [models for _, models, _ in chains]
+        self.sweeps_ = max(sweeps for _, _, sweeps in chains)
+        return [completed for completed, _, _ in chains]
+
+    def _fit_chain(
+        self, values: np.ndarray, targets: list[Target], needed: np.ndarray, draw: int
+    ) -> tuple[np.ndarray, Models, int]:
+        seed = derive_seed(self.seed_, "training", draw)
+        rng = np.random.default_rng(seed)
+        table = self._start(values, hash_rows(np.arange(len(values))[:, None].copy(), seed), training=True)
+        models: Models = [None] * len(targets)
+
+        def refit(j: int) -> ColumnModel:
+            models[j] = self._fit_column(table, targets[j], models[j], rng)
+            return models[j]
+
+        missing = [target.missing for target in targets]
+        steps = self._sweep(table, missing, refit, self.sweeps)
+        if self._tracing:
+            steps = _recorded(steps, table, missing, self.trace_[draw])
+        table, kept, sweeps = self._run(table, models, steps)
+        # Complete columns feed no other imputation, so one fit after the chain serves.
+        for j in self.order_:
+            if kept[j] is None and needed[j]:
+                own_rng = np.random.default_rng(derive_seed(seed, j))
+                kept[j] = self._fit_column(table, targets[j], None, own_rng)
+        return np.array(table.columns.T, order="C"), kept, sweeps
+
+    def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
+        gaps = np.isnan(values)
+        # Single precision, so that a value's last bits, which files do not always keep, change no draw.
+        with np.errstate(over="ignore"):
+            words = np.where(gaps, -1, (values + 0.0).astype(np.float32).view(np.int32))
+        keys = hash_rows(words.astype(np.int64, order="C"), derive_seed(self.seed_, "new", draw))
+        table = self._start(values, keys, training=False)
+        missing = [gap.nonzero()[0] for gap in gaps.T]
+        for _ in self._sweep(table, missing, self.models_[draw].__getitem__, self.sweeps_):
+            pass
+        return np.array(table.columns.T, order="C")
+
+    def _start(self, values: np.ndarray, keys: np.ndarray, training: bool) -> Table:
+        rows, columns = np.nonzero(np.isnan(values))
+        choices = hash_rows(np.column_stack([keys[rows], columns]), 0) % len(self.starts_)
+        started = values.copy()
+        started[rows, columns] = self.starts_[choices, columns]
+        return self._table(started, keys, training)
+
+    def _sweep(
+        self, table: Table, missing: list[np.ndarray], model_of: Callable[[int], ColumnModel], sweeps: int
+    ) -> Iterator[None]:
+        """Refill each incomplete column in turn, pausing after every sweep."""
+        incomplete = [j for j in self.order_ if len(missing[j])]
+        for sweep in range(sweeps):
+            for j in incomplete:
+                stream = _STREAMS_PER_STEP * (sweep * len(missing) + j)
+                table.write(j, missing[j], model_of(j).fill(table, missing[j], stream))
+            yield
+
+
+def _recorded(sweeps: Iterator[None], table: Table, missing: list[np.ndarray], trace: np.ndarray) -> Iterator[None]:
+    before = table.columns.copy()
+    for sweep, _ in enumerate(sweeps):
+        for j, rows in enumerate(missing):
+            if len(rows):
+                cells = table.columns[j, rows]
+                trace[sweep, j] = (
+                    cells.mean(),
+                    cells.std(),
+                    np.sqrt(np.square(cells - before[j, rows]).mean()),
+                )
+        before = table.columns.copy()
+        yield

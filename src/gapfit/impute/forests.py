@@ -1,0 +1,30 @@
+"""What the two forest imputers share."""
+
+import numpy as np
+
+from gapfit.impute.chained import ChainedImputer, Target
+from gapfit.impute.tables import BinnedTable
+from gapfit.learn.trees import Binning, Growth, Trees, grow_trees
+
+
+class ForestChain(ChainedImputer):
+    """Chained equations whose column models are random forests."""
+
+    def _learn_coding(self, values: np.ndarray) -> Binning:
+        return Binning.learn(values, self.layout_)
+
+    def _table(self, values: np.ndarray, keys: np.ndarray, training: bool) -> BinnedTable:
+        return BinnedTable(values, keys, self.coding_)
+
+    def _grow(self, table: BinnedTable, target: Target, growth: Growth, rng: np.random.Generator) -> Trees:
+        others = np.array([j for j in sorted(self.order_) if j != target.index], dtype=np.int64)
+        return grow_trees(
+            table.bins,
+            table.binning.nominal,
+            others,
+            target.observed,
+            table.columns[target.index],
+            growth,
+            int(rng.integers(2**62)),
+            levels=target.levels,
+        )[0]

@@ -1,0 +1,39 @@
+"""Multiple imputation by Bayesian regressions."""
+
+from typing import Any
+
+import numpy as np
+
+from gapfit.impute.chained import ChainedImputer, ColumnModel, Target
+from gapfit.impute.regressions import draw_linear, draw_logistic
+from gapfit.impute.tables import DesignTable
+from gapfit.learn.design import Design
+from gapfit.registry import Count
+
+
+class MICEImputer(ChainedImputer):
+    """Chained equations: linear models for numbers, logistic for flags and multinomial for categories.
+
+    Each of the `m` draws takes its coefficients from their posterior, and adds the model's own noise
+    (van Buuren and Groothuis-Oudshoorn 2011).
+    """
+
+    summary = "Multiple imputation by chained Bayesian regressions."
+    complexity = 1
+
+    def __init__(self, *, m: Count = 5, sweeps: Count = 5, clip: bool = True, random_state: Any = None) -> None:
+        self.m = m
+        self.sweeps = sweeps
+        self.clip = clip
+        self.random_state = random_state
+
+    def _learn_coding(self, values: np.ndarray) -> Design:
+        return Design.learn(values, self.layout_)
+
+    def _table(self, values: np.ndarray, keys: np.ndarray, training: bool) -> DesignTable:
+        return DesignTable(values, keys, self.coding_, training)
+
+    def _fit_column(self, table: DesignTable, target: Target, previous: Any, rng: np.random.Generator) -> ColumnModel:
+        if target.levels:
+            return draw_logistic(table, target, previous, rng)
+        return draw_linear(table, target, previous and previous.penalty, rng)

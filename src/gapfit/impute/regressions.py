@@ -1,0 +1,119 @@
+"""Posterior draws of one column's regression on the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapfit.impute.chained import Target
+from gapfit.impute.tables import DesignTable
+from gapfit.kernels.linear import draw_classes, draw_regression, fit_logistic, linear_scores
+from gapfit.storable import Storable
+
+_MOST_TERMS = 100
+_TOLERANCE = 0.5
+"""In log likelihood. The step that gains this is still taken, and leaves far less than the posterior's SD."""
+
+
+@dataclass(frozen=True)
+class Regression(Storable):
+    """A normal linear model: row 0 of `coefficients` is a posterior draw, and row 1 the posterior mean."""
+
+    coefficients: np.ndarray
+    noise: float
+    penalty: float
+
+    def fill(self, table: DesignTable, rows: np.ndarray, stream: int) -> np.ndarray:
+        return linear_scores(table.matrix, rows, self.coefficients, self.noise, table.keys, stream)
+
+
+@dataclass(frozen=True)
+class Classification(Storable):
+    """A multinomial logistic model: a posterior draw of each level's coefficients."""
+
+    coefficients: np.ndarray
+    penalty: float
+
+    def fill(self, table: DesignTable, rows: np.ndarray, stream: int) -> np.ndarray:
+        return draw_classes(table.matrix, rows, self.coefficients, table.keys, stream)
+
+
+def _predictors(table: DesignTable, j: int) -> np.ndarray:
+    """The intercept and the other columns' terms; on wide tables, those most correlated with column j."""
+    start, stop = table.design.starts[j : j + 2]
+    others = np.arange(len(table.gram) - (stop - start))
+    others[start:] += stop - start
+    if len(others) <= _MOST_TERMS:
+        return others
+    strength = np.abs(table.gram[start:stop, others]).max(axis=0) / np.sqrt(table.gram[others, others])
+    strength[0] = np.inf
+    return np.sort(others[np.argsort(-strength, kind="stable")[:_MOST_TERMS]])
+
+
+def draw_linear(table: DesignTable, target: Target, penalty: float | None, rng: np.random.Generator) -> Regression:
+    """Draw from the conjugate posterior under a ridge prior whose strength the evidence chooses.
+
+    `penalty` is the last sweep's, if there was one. The model comes back in the column's own units.
+    """
+    if len(target.missing) < len(target.observed):
+        part = table.matrix.take(target.missing, axis=0)
+        gram = table.gram - part.T @ part
+    else:
+        part = table.matrix.take(target.observed, axis=0)
+        gram = part.T @ part
+    used, own = _predictors(table, target.index), table.design.starts[target.index]
+    coefficients, noise, penalty = draw_regression(
+        gram,
+        used,
+        own,
+        penalty or 1.0,
+        3 if penalty is None else 1,
+        rng.chisquare(len(target.observed) - 1),
+        rng.standard_normal(len(used)),
+    )
+    _, centre, multiplier = table.design.terms[own].tolist()
+    coefficients /= multiplier
+    coefficients[:, 0] += centre
+    return Regression(coefficients, noise / multiplier, penalty)
+
+
+def draw_logistic(
+    table: DesignTable, target: Target, previous: Classification | None, rng: np.random.Generator
+) -> Classification:
+    """Draw from the posterior of a binary or multinomial logistic model, by its normal approximation.
+
+    Given the other levels' coefficients, one level's posterior is a binary regression with an offset (Holmes
+    and Held 2006), so levels are drawn in turn. The ridge prior keeps separated data finite.
+    """
+    used = _predictors(table, target.index)
+    design = table.matrix.take(target.observed, axis=0).take(used, axis=1)
+    labels = table.columns[target.index].take(target.observed)
+    if previous is None:
+        coefficients, penalty = np.zeros((target.levels, len(used))), 1.0
+        counts = np.bincount(labels.astype(np.intp), minlength=target.levels)
+        coefficients[:, 0] = np.log(counts / counts[0])
+    else:
+        coefficients, penalty = previous.coefficients.take(used, axis=1), previous.penalty
+    # With two levels the first is the reference. With more, none is, so that all are shrunk alike.
+    free = range(target.levels == 2, target.levels)
+    odds = np.exp(np.clip(coefficients @ design.T, -200, 200)) if target.levels > 2 else None
+    offset = np.zeros(len(design))
+
+    cycles = 3 if previous is None else 1
+    for cycle in range(1, cycles + 1):
+        freedom = squares = 0.0
+        for level in free:
+            if odds is not None:
+                odds[level] = 0
+                offset = -np.log(odds.sum(axis=0))
+            own, normals = coefficients[level], rng.standard_normal(len(used))
+            deviation, own_freedom = fit_logistic(design, labels == level, offset, penalty, _TOLERANCE, normals, own)
+            freedom, squares = freedom + own_freedom, squares + float(own[1:] @ own[1:])
+            if cycle == cycles:
+                own += deviation
+            if odds is not None:
+                odds[level] = np.exp(np.clip(design @ own, -200, 200))
+        penalty = max((freedom + 1) / (squares + 0.05), 0.02)
+
+    placed = np.zeros((target.levels, len(table.gram)))
+    placed[:, used] = coefficients
+    return Classification(placed, penalty)

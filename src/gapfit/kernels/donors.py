@@ -1,0 +1,89 @@
+"""Choosing the observed value that stands in for a missing one.
+
+Each recipient's choice depends on keys[row] and on streams `stream` to `stream + 3`, and on nothing else.
+"""
+
+import numpy as np
+
+from gapfit.kernels.compile import helper, kernel
+from gapfit.kernels.random import random_below
+from gapfit.kernels.trees import find_leaf
+
+
+@helper
+def _count_below(ascending: np.ndarray, value: float, inclusive: bool) -> int:
+    low, size = 0, len(ascending) + 1
+    while size > 1:
+        half = size >> 1
+        probe = ascending[np.uint64(low + half - 1)]
+        low += half * ((probe < value) | (inclusive & (probe == value)))
+        size -= half
+    return low
+
+
+@kernel
+def match_means(
+    donor_means: np.ndarray, means: np.ndarray, k: int, rows: np.ndarray, keys: np.ndarray, stream: int
+) -> np.ndarray:
+    """For each of `means`, the index of one of the k nearest `donor_means`.
+
+    `donor_means` ascends, and 1 <= k <= its length. Ties are broken anew for each recipient, or a binary
+    predictor would reuse the same few donors.
+    """
+    chosen = np.empty(len(means), np.int64)
+    last = len(donor_means) - 1
+    for i in range(len(means)):
+        mean, key = means[i], keys[rows[i]]
+        above = _count_below(donor_means, mean, False)
+        below, donor = above - 1, 0
+        for _ in range(1 + random_below(key, stream, k)):
+            if above > last or (below >= 0 and mean - donor_means[below] < donor_means[above] - mean):
+                donor, below = below, below - 1
+            else:
+                donor, above = above, above + 1
+        matched = donor_means[donor]
+        if (donor > 0 and donor_means[donor - 1] == matched) or (donor < last and donor_means[donor + 1] == matched):
+            first = _count_below(donor_means, matched, False)
+            donor = first + random_below(key, stream + 1, _count_below(donor_means, matched, True) - first)
+        chosen[i] = donor
+    return chosen
+
+
+@kernel
+def group_by_leaf(
+    nodes: np.ndarray, roots: np.ndarray, bins: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`members` and `starts`, such that members[starts[leaf]:starts[leaf + 1]] index the `rows` in a leaf."""
+    leaves = np.empty((len(roots), len(rows)), np.int64)
+    starts = np.zeros(len(nodes) + 2, np.int32)
+    for tree in range(len(roots)):
+        for i in range(len(rows)):
+            leaves[tree, i] = find_leaf(nodes, roots[tree], bins, rows[i])
+            starts[leaves[tree, i] + 2] += 1
+    for node in range(2, len(starts)):
+        starts[node] += starts[node - 1]
+    members = np.empty(leaves.size, np.int64)
+    for tree in range(len(roots)):
+        for i in range(len(rows)):
+            members[starts[leaves[tree, i] + 1]] = i
+            starts[leaves[tree, i] + 1] += 1
+    return members, starts[:-1]
+
+
+@kernel
+def match_leaves(
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    starts: np.ndarray,
+    bins: np.ndarray,
+    rows: np.ndarray,
+    keys: np.ndarray,
+    stream: int,
+) -> np.ndarray:
+    """For each row, the place in `members` of a random donor from the row's leaf in a random tree."""
+    chosen = np.empty(len(rows), np.int64)
+    for i in range(len(rows)):
+        key = keys[rows[i]]
+        leaf = find_leaf(nodes, roots[random_below(key, stream, len(roots))], bins, rows[i])
+        chosen[i] = starts[leaf] + random_below(key, stream + 1, starts[leaf + 1] - starts[leaf])
+    return chosen

@@ -1,0 +1,228 @@
+"""Bayesian linear and logistic regressions on a design matrix whose first column is ones.
+
+Coefficients other than the intercept have a normal prior of precision `penalty`. The effective degrees of
+freedom that each fit gives lead to the penalty that the data favour, by MacKay's (1992) evidence update.
+"""
+
+import math
+
+import numpy as np
+from numpy import uint64
+
+from gapfit.kernels.compile import helper, kernel
+from gapfit.kernels.random import random_normal, random_uniform
+
+_BLOCK = 256
+_MOST_STEPS = 60
+
+
+@kernel
+def write_design(
+    design: np.ndarray,
+    gram: np.ndarray,
+    rows: np.ndarray,
+    values: np.ndarray,
+    terms: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Code one column's `values` into design[rows, start:stop], keeping `gram` true unless it is empty.
+
+    terms[c] is design column c's level (-1 for a number), centre and multiplier.
+    """
+    for c in range(start, stop):
+        level, centre, multiplier = terms[c, 0], terms[c, 1], terms[c, 2]
+        for i in range(len(rows)):
+            row = uint64(rows[i])
+            new = ((values[i] if level < 0 else 1.0 * (values[i] == level)) - centre) * multiplier
+            change = new - design[row, c]
+            if len(gram) and change != 0:
+                for other in range(uint64(len(gram))):
+                    gram[uint64(c), other] += change * design[row, other]
+                gram[c, c] += change * new
+            design[row, c] = new
+        for other in range(len(gram)):
+            gram[other, c] = gram[c, other]
+
+
+@helper
+def _score(design: np.ndarray, row: int, coefficients: np.ndarray, output: int) -> float:
+    # A fixed order of summation, unlike a matrix product's, gives a row the same score in any batch.
+    score = 0.0
+    for c in range(uint64(design.shape[1])):
+        score += design[uint64(row), c] * coefficients[uint64(output), c]
+    return score
+
+
+@kernel
+def linear_scores(
+    design: np.ndarray,
+    rows: np.ndarray,
+    coefficients: np.ndarray,
+    noise: float,
+    keys: np.ndarray,
+    stream: int,
+) -> np.ndarray:
+    """design[rows] @ coefficients[0], plus normal noise of that SD, drawn from each row's key."""
+    scores = np.empty(len(rows))
+    for i in range(len(rows)):
+        scores[i] = _score(design, rows[i], coefficients, 0)
+        if noise > 0:
+            scores[i] += noise * random_normal(keys[rows[i]], stream)
+    return scores
+
+
+@kernel
+def draw_classes(
+    design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray, keys: np.ndarray, stream: int
+) -> np.ndarray:
+    """A class for each row, drawn with probability proportional to exp(design[row] @ coefficients[class])."""
+    drawn, odds = np.empty(len(rows)), np.empty(len(coefficients))
+    for i in range(len(rows)):
+        top = -np.inf
+        for k in range(len(odds)):
+            odds[k] = _score(design, rows[i], coefficients, k)
+            top = max(top, odds[k])
+        total = 0.0
+        for k in range(len(odds)):
+            total += math.exp(odds[k] - top)
+            odds[k] = total
+        point, k = random_uniform(keys[rows[i]], stream) * total, 0
+        while k < len(odds) - 1 and odds[k] < point:
+            k += 1
+        drawn[i] = k
+    return drawn
+
+
+@kernel
+def _solve_ridge(
+    matrix: np.ndarray, right: np.ndarray, penalty: float, normals: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """With A = matrix + the penalty: A^-1 right, `normals` recast as N(0, A^-1), and the slopes' effective df."""
+    size = len(right)
+    lower, inverse = np.zeros((size, size)), np.zeros((size, size))
+    solution, spread = np.zeros(size), np.zeros(size)
+    freedom = size - 1.0
+    for i in range(size):
+        # Row i of the Cholesky factor, then of its inverse.
+        for j in range(i + 1):
+            rest = matrix[i, j]
+            for k in range(uint64(j)):
+                rest -= lower[uint64(i), k] * lower[uint64(j), k]
+            lower[i, j] = rest / lower[j, j] if j < i else math.sqrt(max(rest, 1e-12) + (penalty if i else 0.0))
+        inverse[i, i] = 1.0
+        for j in range(i):
+            factor = lower[i, j]
+            for k in range(uint64(j + 1)):
+                inverse[uint64(i), k] -= factor * inverse[uint64(j), k]
+        half_solved = 0.0
+        for k in range(i + 1):
+            inverse[i, k] /= lower[i, i]
+            half_solved += inverse[i, k] * right[k]
+        for k in range(i + 1):
+            solution[k] += inverse[i, k] * half_solved
+            spread[k] += inverse[i, k] * normals[i]
+            freedom -= penalty * inverse[i, k] ** 2 if k else 0.0
+    return solution, spread, max(freedom, 0.0)
+
+
+@kernel
+def draw_regression(
+    gram: np.ndarray,
+    used: np.ndarray,
+    target: int,
+    penalty: float,
+    updates: int,
+    chi_square: float,
+    normals: np.ndarray,
+) -> tuple[np.ndarray, float, float]:
+    """Regress design column `target` on the columns `used`, from the Gram matrix of the rows that have it.
+
+    Returns the coefficients (row 0 a posterior draw, row 1 the mean; zero where unused), a draw of the
+    residual SD, and the penalty after `updates` evidence updates. `chi_square` has rows - 1 degrees of
+    freedom, and `normals` has an entry for each of `used`, which starts with the intercept.
+    """
+    matrix, right = np.empty((len(used), len(used))), np.empty(len(used))
+    for i in range(len(used)):
+        right[i] = gram[used[i], target]
+        for j in range(len(used)):
+            matrix[i, j] = gram[used[i], used[j]]
+    rows = gram[0, 0]
+    for update in range(updates + 1):
+        mean, spread, freedom = _solve_ridge(matrix, right, penalty, normals)
+        unexplained, squares = gram[target, target], 0.0
+        for i in range(len(used)):
+            unexplained -= mean[i] * right[i]
+            squares += mean[i] ** 2 if i else 0.0
+        unexplained = max(unexplained, 0.0)
+        if update < updates:
+            variance = max(unexplained - penalty * squares, 0.0) / max(rows - 1 - freedom, 1.0)
+            # The floor keeps exactly collinear columns solvable; the 0.01 keeps weak signals alive.
+            penalty = max((freedom + 1) * variance / (squares + 0.01), 1e-8 * rows)
+    noise = math.sqrt(unexplained / chi_square)
+    coefficients = np.zeros((2, len(gram)))
+    for i in range(len(used)):
+        coefficients[0, used[i]], coefficients[1, used[i]] = mean[i] + noise * spread[i], mean[i]
+    return coefficients, noise, penalty
+
+
+@kernel
+def fit_logistic(
+    design: np.ndarray,
+    events: np.ndarray,
+    offset: np.ndarray,
+    penalty: float,
+    tolerance: float,
+    normals: np.ndarray,
+    coefficients: np.ndarray,
+) -> tuple[np.ndarray, float]:
+    """Move `coefficients` to the posterior mode, by Newton steps until one gains under `tolerance`.
+
+    Returns `normals` recast as a deviation drawn from the posterior's normal approximation, and the slopes'
+    effective degrees of freedom. `events` is boolean, and holds both values.
+    """
+    rows, size = design.shape
+    weighted, step, spread = np.empty((_BLOCK, size)), np.zeros(size), np.zeros(size)
+    previous_loss, freedom = np.inf, 0.0
+    for _ in range(_MOST_STEPS):
+        scores = np.dot(design, coefficients)
+        hessian, gradient = np.zeros((size, size)), np.zeros(size)
+        loss = 0.0
+        for first in range(0, rows, _BLOCK):
+            count, likelihood = min(_BLOCK, rows - first), 1.0
+            for i in range(count):
+                row = uint64(first + i)
+                score = scores[row] + offset[row]
+                tail = math.exp(-abs(score))
+                risk = (1.0 if score > 0 else tail) / (1.0 + tail)
+                likelihood *= 1.0 + tail
+                loss += max(-score if events[row] else score, 0.0)
+                weight, residual = risk * (1.0 - risk), events[row] - risk
+                for c in range(uint64(size)):
+                    weighted[uint64(i), c] = weight * design[row, c]
+                    gradient[c] += residual * design[row, c]
+            loss += math.log(likelihood)
+            product = np.dot(weighted[:count].T, design[first : first + count])
+            for i in range(size):
+                for c in range(uint64(size)):
+                    hessian[uint64(i), c] += product[uint64(i), c]
+        for c in range(1, size):
+            gradient[c] -= penalty * coefficients[c]
+            loss += 0.5 * penalty * coefficients[c] ** 2
+        if loss > previous_loss + 1e-9 * rows:
+            for c in range(size):
+                step[c] *= 0.5
+                coefficients[c] -= step[c]
+            continue
+        previous_loss = loss
+        step, spread, freedom = _solve_ridge(hessian, gradient, penalty, normals)
+        # Far from the mode the curvature can vanish, and a full step would leave for infinity.
+        longest, gain = 5.0, 0.0
+        for c in range(size):
+            longest, gain = max(longest, abs(step[c])), gain + 0.5 * step[c] * gradient[c]
+        for c in range(size):
+            step[c] *= 5.0 / longest
+            coefficients[c] += step[c]
+        if gain < tolerance:
+            break
+    return spread, freedom

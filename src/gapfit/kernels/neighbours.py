@@ -1,0 +1,68 @@
+"""Nearest neighbours among rows with gaps, in blocks that stay in the processor's cache."""
+
+import numpy as np
+from numpy import uint64
+
+from gapfit.kernels.compile import helper, kernel
+
+_DONOR_BLOCK = 512
+_QUERY_BLOCK = 128
+
+
+@helper
+def _insert(distances: np.ndarray, found: np.ndarray, gap: int, distance: float, donor: int) -> None:
+    place = distances.shape[1] - 1
+    while place > 0 and distances[gap, place - 1] > distance:
+        distances[gap, place], found[gap, place] = distances[gap, place - 1], found[gap, place - 1]
+        place -= 1
+    distances[gap, place], found[gap, place] = distance, donor
+
+
+@kernel
+def nearest_donors(
+    queries: np.ndarray,
+    donors: np.ndarray,
+    caps: np.ndarray,
+    gap_starts: np.ndarray,
+    gap_columns: np.ndarray,
+    distances: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Write into found[gap] the nearest donors that have that gap's column, nearest first.
+
+    `queries` is rows x columns and `donors` columns x rows, both float32 with NaN for gaps. Query i has the
+    gaps gap_starts[i] to gap_starts[i + 1] - 1. Distance is the mean, over the columns that both rows have, of
+    the squared difference held to that column's cap. `distances` comes filled with inf, and `found` keeps its
+    filling where donors run out. Each distance is summed in column order, not by a matrix product, whose
+    rounding would let the other queries decide between tied donors.
+    """
+    sums, shared = np.empty(_DONOR_BLOCK, np.float32), np.empty(_DONOR_BLOCK, np.float32)
+    zero, one = np.float32(0), np.float32(1)
+    for first_query in range(0, len(queries), _QUERY_BLOCK):
+        for first in range(0, donors.shape[1], _DONOR_BLOCK):
+            size = uint64(min(_DONOR_BLOCK, donors.shape[1] - first))
+            for query in range(first_query, min(first_query + _QUERY_BLOCK, len(queries))):
+                gaps = range(gap_starts[query], gap_starts[query + 1])
+                if len(gaps) == 0:
+                    continue
+                for t in range(size):
+                    sums[t], shared[t] = zero, zero
+                for column in range(queries.shape[1]):
+                    value, cap = queries[query, column], caps[column]
+                    if value == value:
+                        for t in range(size):
+                            difference = donors[uint64(column), uint64(first) + t] - value
+                            square = difference * difference
+                            sums[t] += (cap if square > cap else square) if square == square else zero
+                            shared[t] += one if square == square else zero
+                for t in range(size):
+                    sums[t] /= shared[t]
+                worst = np.float32(np.inf)
+                for t in range(size):
+                    if sums[t] < worst:
+                        donor, worst = first + np.int64(t), zero
+                        for gap in gaps:
+                            wanted = donors[gap_columns[gap], donor]
+                            if (sums[t] < distances[gap, -1]) & (wanted == wanted):
+                                _insert(distances, found, gap, sums[t], donor)
+                            worst = max(worst, distances[gap, -1])

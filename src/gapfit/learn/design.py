@@ -1,0 +1,64 @@
+"""The design matrix of a regression: an intercept, standardised numbers and dummies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapfit.data.schema import Layout
+from gapfit.kernels.linear import linear_scores, write_design
+from gapfit.storable import Storable
+
+_MOST_DUMMIES = 30
+_NO_GRAM = np.empty((0, 0))
+_NO_KEYS = np.empty(0, dtype=np.int64)
+
+
+@dataclass(frozen=True)
+class Design(Storable):
+    """How a matrix's columns become design columns.
+
+    Numbers have unit SD. A flag or dummy is centred and doubled, which gives a balanced one unit SD too;
+    dividing by its own SD would lift the penalty from a level seen twice. A category's commonest level is its
+    reference, unless it has over 31: then the 30 commonest have dummies and the rest are the reference.
+    """
+
+    starts: list[int]
+    """Column j has the design columns starts[j] to starts[j + 1] - 1."""
+    terms: np.ndarray
+    """Each design column's level (-1 for a number), centre and multiplier."""
+
+    @classmethod
+    def learn(cls, values: np.ndarray, layout: Layout, standardise: bool = True) -> "Design":
+        starts, terms = [1], [(-1.0, 0.0, 1.0)]
+        for j, column in enumerate(values.T):
+            seen, levels = column[~np.isnan(column)], layout.levels[j]
+            if layout.nominal[j]:
+                shares = np.bincount(seen.astype(np.intp), minlength=levels) / len(seen)
+                coded = range(1, levels) if levels <= _MOST_DUMMIES + 1 else range(_MOST_DUMMIES)
+                terms += [(level, shares[level], 2.0) for level in coded]
+            elif seen.min() < seen.max():
+                terms.append((-1.0, seen.mean(), 2.0 if levels == 2 else 1 / seen.std()))
+            starts.append(len(terms))
+        coding = np.array(terms, dtype=float)
+        if not standardise:
+            coding[:, 2] = 1.0
+        return cls(starts, coding)
+
+    def matrix(self, values: np.ndarray) -> np.ndarray:
+        """The design matrix of complete rows."""
+        design, rows = np.ones((len(values), len(self.terms))), np.arange(len(values))
+        for j, column in enumerate(np.array(values.T, order="C")):
+            self.write(design, j, rows, column)
+        return design
+
+    def write(
+        self, design: np.ndarray, j: int, rows: np.ndarray, values: np.ndarray, gram: np.ndarray | None = None
+    ) -> None:
+        """Replace column j's `rows` in a design matrix, and keep its Gram matrix true."""
+        gram = _NO_GRAM if gram is None else gram
+        write_design(design, gram, rows, values, self.terms, self.starts[j], self.starts[j + 1])
+
+
+def scores(design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """design[rows] @ coefficients, with each row's result independent of the others to the last bit."""
+    return linear_scores(design, rows, coefficients[None], 0.0, _NO_KEYS, 0)

@@ -1,0 +1,117 @@
+"""Random forests on binned columns, for learners and imputers alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapfit.data.schema import Layout
+from gapfit.errors import InputError
+from gapfit.kernels.trees import MOST_COLUMNS, MOST_EDGES, grow_forest, tally_leaves, write_bins
+from gapfit.storable import Storable
+
+
+@dataclass(frozen=True)
+class Binning(Storable):
+    """Cut points that turn each column into one byte. They lie between observed values, never on them."""
+
+    edges: np.ndarray
+    nominal: np.ndarray
+
+    @classmethod
+    def learn(cls, values: np.ndarray, layout: Layout) -> "Binning":
+        if values.shape[1] > MOST_COLUMNS:
+            raise InputError(f"Forests take up to {MOST_COLUMNS:,} columns, not {values.shape[1]:,}. Drop some.")
+        edges = np.full((values.shape[1], MOST_EDGES), np.inf)
+        for j, column in enumerate(np.sort(values.T, axis=1)):
+            # Steps are where the sorted values rise; gaps sort last and never rise.
+            steps = np.flatnonzero(column[1:] > column[:-1])
+            if len(steps) > MOST_EDGES:
+                quantiles = np.linspace(0, steps[-1], MOST_EDGES + 2)[1:-1]
+                keep = slice(MOST_EDGES) if layout.nominal[j] else np.unique(np.searchsorted(steps, quantiles))
+                steps = steps[keep]
+            edges[j, : len(steps)] = column[steps] / 2 + column[steps + 1] / 2
+        return cls(edges, layout.nominal)
+
+    def bins(self, values: np.ndarray) -> np.ndarray:
+        """Complete rows as bytes, columns x rows."""
+        bins, rows = np.empty(values.shape[::-1], dtype=np.uint8), np.arange(len(values))
+        for j, column in enumerate(np.array(values.T, order="C")):
+            write_bins(column, self.edges[j], rows, bins[j])
+        return bins
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How a forest is grown."""
+
+    trees: int
+    min_leaf: int = 1
+    max_depth: int | None = None
+    column_share: float | None = None
+    """The share of columns tried at each split; None is the square root of their number."""
+
+
+@dataclass(frozen=True)
+class Trees(Storable):
+    """A fitted forest. With more than two classes its trees vote; otherwise their means are averaged."""
+
+    nodes: np.ndarray
+    roots: np.ndarray
+    classes: int
+    low: float
+    span: float
+
+    def predict(self, bins: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """For each of `rows`, the mean of the target, or the class with most votes."""
+        tally = np.zeros((len(rows), max(self.classes, 1)))
+        tally_leaves(self.nodes, self.roots, bins, rows, tally)
+        if self.classes:
+            return tally.argmax(axis=1).astype(float)
+        return self.low + self.span * (tally[:, 0] / len(self.roots))
+
+
+def grow_trees(
+    bins: np.ndarray,
+    nominal: np.ndarray,
+    columns: np.ndarray,
+    rows: np.ndarray,
+    target: np.ndarray,
+    growth: Growth,
+    seed: int,
+    *,
+    levels: int = 0,
+    groups: np.ndarray | None = None,
+    out_of_bag: bool = False,
+) -> tuple[Trees, np.ndarray]:
+    """Grow a forest for target[rows] from `columns`. `levels` is 0 for a number.
+
+    With `groups`, whole groups enter or leave each bootstrap sample. With `out_of_bag`, the second result is
+    each row's prediction by the trees that did not see it (NaN if all did); without, it is empty.
+    """
+    classes = int(levels) if levels > 2 else 0
+    seen = target[rows]
+    low, span = (0.0, 1.0) if classes else (float(seen.min()), float(np.ptp(seen)) or 1.0)
+    depth = len(rows) if growth.max_depth is None else growth.max_depth
+    # Room for the largest trees possible: pages that stay unwritten cost nothing.
+    nodes = np.empty((growth.trees * 2 * min(len(rows), 2 ** min(depth, 31)), 2), dtype=np.int32)
+    roots = np.empty(growth.trees, dtype=np.int64)
+    unseen = np.zeros((len(rows) if out_of_bag else 0, 2))
+    used = grow_forest(
+        bins,
+        nominal,
+        columns,
+        rows,
+        np.arange(len(rows)) if groups is None else np.unique(groups, return_inverse=True)[1],
+        (target - low) / span,
+        bool(classes),
+        max(1, int(len(columns) * growth.column_share if growth.column_share else len(columns) ** 0.5)),
+        int(growth.min_leaf),
+        int(depth),
+        seed,
+        nodes,
+        roots,
+        unseen,
+    )
+    with np.errstate(invalid="ignore"):
+        held_out = low + span * unseen[:, 0] / unseen[:, 1]
+    return Trees(nodes[:used].copy(), roots, classes, low, span), held_out
