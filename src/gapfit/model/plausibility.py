@@ -1,0 +1,85 @@
+"""Why a patient's risk should be withheld, or read with care."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gapfit.data.schema import Encoded, Schema
+from gapfit.errors import listing
+from gapfit.storable import Storable
+
+_TAIL = 0.005
+_FEW_ROWS = 50
+_SPREADS = 2.0
+_SMALL_COUNT = 10
+
+
+@dataclass(frozen=True)
+class Limits(Storable):
+    """For each number, the values past which its unit is probably wrong.
+
+    They are set from the central 99% of the training values, since cohorts hold wrong units of their own: twice
+    its width beyond either end. A positive measurement is also too small under a third of the lower end, or
+    further down if it spans orders of magnitude.
+    """
+
+    usual_low: np.ndarray
+    usual_high: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def learn(cls, values: np.ndarray, schema: Schema) -> "Limits":
+        bounds = np.tile([[-np.inf], [np.inf], [-np.inf], [np.inf]], values.shape[1])
+        for j in np.flatnonzero(schema.layout.levels == 0):
+            seen = np.sort(values[~np.isnan(values[:, j]), j])
+            # Zeros are a class apart (none, or not measured), and would hide the scale of the rest.
+            measured = seen[seen > 0] if seen[0] >= 0 and seen[-1] > 0 else seen
+            tail = int(np.ceil(_TAIL * len(measured))) if len(measured) >= _FEW_ROWS else 0
+            low, high = measured[tail], measured[-1 - tail]
+            is_measurement = low > 0 and len(measured) > 0.95 * len(seen)
+            is_measurement &= not (schema.layout.whole[j] and low < _SMALL_COUNT)
+            if not is_measurement:
+                low = min(low, seen[0]) if seen[0] >= 0 else low
+            # A column that barely varied gives no width to judge by, so its size stands in.
+            width = high - low if len(np.unique(seen)) > 3 else max(high - low, abs(high))
+            floor = low * min(1 / 3, np.sqrt(low / high)) if is_measurement else -np.inf
+            bounds[:, j] = low, high, max(low - _SPREADS * width, floor), high + _SPREADS * width
+        return cls(*bounds)
+
+
+def review(
+    frame: pd.DataFrame, encoded: Encoded, schema: Schema, limits: Limits, complete_only: bool
+) -> tuple[np.ndarray, list[str]]:
+    """Which rows get no risk, and each row's note: the reasons, or else any value that was held in range."""
+    values, layout = encoded.values, schema.layout
+    reasons, cautions = defaultdict[int, list[str]](list), defaultdict[int, list[str]](list)
+
+    gaps = np.isnan(values) & ~encoded.unreadable
+    for row in np.flatnonzero(gaps.any(axis=1) if complete_only else gaps.all(axis=1)).tolist():
+        reasons[row].append("nothing is observed" if gaps[row].all() else "this model needs every predictor")
+
+    for row, j in np.argwhere(encoded.unreadable).tolist():
+        column, cell = schema.columns[j], listing([frame.iat[row, encoded.positions[j]]])
+        known = f"an unknown category (training had {listing(column.levels, 8)})"
+        reasons[row].append(f"{column.name} is {cell}, {known if column.levels else 'which is not a finite number'}")
+
+    far = ((values < limits.low) & ~((values == 0) & (layout.low == 0))) | (values > limits.high)
+    for row, j in np.argwhere(far).tolist():
+        reasons[row].append(
+            f"{schema.columns[j].name} is {values[row, j]:g}, far from the training data "
+            f"({limits.usual_low[j]:.4g} to {limits.usual_high[j]:.4g}), so its unit is probably wrong"
+        )
+
+    for row, j in np.argwhere((values < layout.low) | (values > layout.high)).tolist():
+        held = min(max(values[row, j], layout.low[j]), layout.high[j])
+        cautions[row].append(f"{schema.columns[j].name} {values[row, j]:g} was taken as {held:g}")
+
+    withheld, notes = np.zeros(len(values), dtype=bool), [""] * len(values)
+    for row, found in cautions.items():
+        notes[row] = f"Outside the training range: {'; '.join(found)}."
+    for row, found in reasons.items():
+        withheld[row], notes[row] = True, f"Risk withheld: {'; '.join(found)}."
+    return withheld, notes

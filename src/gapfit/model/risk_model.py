@@ -1,0 +1,186 @@
+"""The model that scores one new patient with gaps."""
+
+import warnings
+from collections.abc import Hashable, Mapping, Sequence
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from gapfit.data.archive import write_archive
+from gapfit.data.frames import as_frame, as_list, record_columns
+from gapfit.data.labels import blank_codes, find_columns, resolve_column
+from gapfit.data.outcome import read_binary
+from gapfit.errors import DataWarning, InputError, listing
+from gapfit.learn import Training
+from gapfit.model.inputs import impute_new, impute_training, learn_predictors
+from gapfit.model.method import Method, parse_learner, search_space
+from gapfit.model.plausibility import Limits, review
+from gapfit.model.strategy import parse_strategy
+from gapfit.seeds import resolve_seed
+from gapfit.storable import Storable
+
+
+class RiskModel(ClassifierMixin, BaseEstimator, Storable):
+    """A missing-data strategy and a learner, fitted together on training rows.
+
+    Parameters
+    ----------
+    strategy : a name such as "mice" or "mean+indicator", or any scikit-learn imputer
+    learner : a name such as "logistic", or any scikit-learn classifier
+    event : the labels that count as the event; needed unless they are 0/1, yes/no or true/false
+    missing : each column's codes for "missing", such as {"chol": [0]}; applied to new patients too
+    id_columns : columns that are no predictors, and that `assess` carries through
+    tune : True to choose the learner's main settings by inner cross-validation, or the grid to search
+    tune_by : the metric that tuning optimises
+    calibration : "platt" or "isotonic", learned from inner held-out risks
+    """
+
+    columns_: list[Any]
+
+    def __init__(
+        self,
+        strategy: Any = "mice",
+        learner: Any = "logistic",
+        *,
+        event: Any = None,
+        missing: Mapping[Any, Any] | None = None,
+        id_columns: Sequence[Hashable] | None = None,
+        tune: bool | dict[str, list[Any]] = False,
+        tune_by: str = "brier",
+        calibration: str | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.strategy = strategy
+        self.learner = learner
+        self.event = event
+        self.missing = missing
+        self.id_columns = id_columns
+        self.tune = tune
+        self.tune_by = tune_by
+        self.calibration = calibration
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Learn everything from these rows. `groups` names each row's patient, whom no inner split divides."""
+        learner = parse_learner(self.learner)
+        search = search_space(learner, self.tune)
+        method = Method(parse_strategy(self.strategy), learner, search, self.tune_by, self.calibration)
+        frame = as_frame(X)
+        record_columns(self, frame)
+        for name in self.missing or {}:
+            resolve_column(name, self.columns_, "a column with missing codes")
+        labels = _per_row(y, frame, "y")
+        if labels.hasnans:
+            raise InputError(f"The outcome is missing in {labels.isna().sum():,} rows. Leave those rows out.")
+        outcome = read_binary(labels, as_list(self.event))
+        patients = np.arange(len(frame)) if groups is None else pd.factorize(_per_row(groups, frame, "groups"))[0]
+        patients = np.where(patients < 0, len(frame) + np.arange(len(frame)), patients)
+
+        frame = self._without_codes(frame).drop(columns=self._ids_in(frame))
+        schema = learn_predictors(frame)
+        if schema.unused:
+            names = listing(column.name for column in schema.unused)
+            warnings.warn(f"Column {names} is empty, a date or free text, so is no predictor.", DataWarning, 2)
+        training = Training(schema.encode(frame).values, schema.layout, outcome, patients)
+        imputer, trainer = impute_training(method.strategy.imputer, training, resolve_seed(self.random_state))
+        self.ensemble_ = trainer.fit(method)
+        self.schema_, self.imputer_, self.limits_ = schema, imputer, Limits.learn(training.values, schema)
+
+        classes = sorted(labels.unique().tolist(), key=lambda label: (isinstance(label, str), label))
+        self.classes_ = np.array(classes if len(classes) == 2 else [False, True])
+        self.event_index_ = classes.index(labels[outcome.event].iloc[0]) if len(classes) == 2 else 1
+        return self
+
+    def assess(self, X: Any) -> pd.DataFrame:
+        """Each patient's `risk` and `note`, after any ID columns.
+
+        The risk is withheld, with the reason in the note, for a row with nothing observed, an unknown
+        category, text in place of a number, or a value whose unit is probably wrong.
+        """
+        frame = self._new_frame(X)
+        encoded = self.schema_.encode(frame)
+        withheld, notes = review(frame, encoded, self.schema_, self.limits_, self.ensemble_.complete_only)
+        risks = np.full(len(frame), np.nan)
+        risks[~withheld] = self._risks(encoded.values[~withheld])
+        result = pd.DataFrame({"risk": risks, "note": notes}, index=frame.index)
+        for place, name in enumerate(self._ids_in(frame)):
+            result.insert(place, name, frame[name].array, allow_duplicates=True)
+        return result
+
+    def predict_risk(self, X: Any) -> np.ndarray:
+        """Every row's risk, with numbers held to the training range and unknown categories taken as gaps.
+
+        For real patients prefer `assess`, which withholds a risk that the model has no ground for.
+        """
+        frame = self._new_frame(X)
+        encoded = self.schema_.encode(frame)
+        if unknown := self.schema_.unknown_categories(frame, encoded):
+            warnings.warn(f"Categories that training never saw are taken as gaps: {unknown}.", DataWarning, 2)
+        return self._risks(encoded.values)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each of `classes_`."""
+        risks = self.predict_risk(X)
+        return np.column_stack([1 - risks, risks] if self.event_index_ else [risks, 1 - risks])
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likelier class. A clinical decision rarely has its threshold at one half: prefer the risk."""
+        probabilities = self.predict_proba(X)
+        if np.isnan(probabilities).any():
+            raise InputError("A complete-case model cannot class rows with gaps. Use `assess` to see which.")
+        return self.classes_[probabilities.argmax(axis=1)]
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether the fitted model keeps training patients' rows."""
+        return any(part.holds_rows for part in [self.imputer_, *self.ensemble_.members] if part is not None)
+
+    def save(self, path: str | PathLike[str], *, store_rows: bool = False) -> None:
+        """Write one file for `gapfit.load`. A method that keeps patients' rows needs `store_rows=True`."""
+        check_is_fitted(self)
+        write_archive(self, path, store_rows)
+
+    def _risks(self, values: np.ndarray) -> np.ndarray:
+        return self.ensemble_.predict_risk(impute_new(self.imputer_, values, self.schema_.layout))
+
+    def _new_frame(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        return self._without_codes(as_frame(X, self.columns_, type(self).__name__))
+
+    def _without_codes(self, frame: pd.DataFrame) -> pd.DataFrame:
+        codes = {name: as_list(values) for name, values in (self.missing or {}).items()}
+        return blank_codes(frame, codes) if codes else frame
+
+    def _ids_in(self, frame: pd.DataFrame) -> list[Hashable]:
+        columns = list(frame.columns)
+        return [columns[place] for place in find_columns(as_list(self.id_columns), columns) if place is not None]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def _per_row(values: Any, frame: pd.DataFrame, name: str) -> pd.Series:
+    """One value for each of the frame's rows, by position."""
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if not isinstance(values, pd.Series):
+        array = np.asarray(values, dtype=object if isinstance(values, list) else None)
+        if array.ndim == 0 or array.size != len(array):
+            raise InputError(f"{name} should be one column, with a value for each row of X.")
+        values = pd.Series(array.ravel())
+    elif not values.index.equals(frame.index) and values.index.sort_values().equals(frame.index.sort_values()):
+        raise InputError(f"{name} has X's row labels in another order. Put its rows in the order of X.")
+    if len(values) != len(frame):
+        raise InputError(f"X has {len(frame):,} rows but {name} has {len(values):,}. Give one value for each row.")
+    return values

@@ -1,0 +1,81 @@
+"""A strategy: an imputer, or none, and how its draws reach the learner."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from gapfit.errors import InputError, listing, suggestion
+from gapfit.impute import IMPUTERS, ForeignImputer, Imputer, make_imputer
+from gapfit.storable import Storable
+
+BAG_SIZE = 5
+"""Members of a bagged ensemble on a single imputer: as many as a multiple imputer has by default."""
+
+Pooling = Literal["pooled", "single", "averaged", "bagged"]
+
+WITHOUT_IMPUTER = {
+    "native": "Leaves the gaps for the learner, which finds at each split which way they should go.",
+    "complete-case": "Leaves out every patient with a gap, in training and in use.",
+}
+MODIFIERS = {
+    "indicator": "Adds a yes/no flag for each column that has gaps.",
+    "single": "Uses only the first draw.",
+    "averaged": "Averages the draws cell by cell, and trains one model.",
+    "bagged": "Averages models trained on bootstrap samples: an ensemble without multiple imputation.",
+}
+
+
+@dataclass(frozen=True)
+class Strategy(Storable):
+    """Unmodified, a multiple imputer trains a learner on each draw and averages their risks."""
+
+    base: str
+    imputer: Imputer | None
+    """Unfitted."""
+    indicator: bool = False
+    pooling: Pooling = "pooled"
+
+    @property
+    def modifiers(self) -> list[str]:
+        return ["indicator"] * self.indicator + [self.pooling] * (self.pooling != "pooled")
+
+    @property
+    def name(self) -> str:
+        return "+".join([self.base, *self.modifiers])
+
+    @property
+    def members(self) -> int:
+        """How many learners it trains."""
+        draws = self.imputer.n_draws if self.imputer else 1
+        return {"pooled": draws, "bagged": draws if draws > 1 else BAG_SIZE}.get(self.pooling, 1)
+
+    @property
+    def summary(self) -> str:
+        parts = [self.imputer.summary if self.imputer else WITHOUT_IMPUTER[self.base]]
+        if self.pooling == "pooled" and self.members > 1:
+            parts.append(f"Trains a model on each of {self.members} draws, and averages their risks.")
+        return " ".join([*parts, *(MODIFIERS[modifier] for modifier in self.modifiers)])
+
+
+def parse_strategy(strategy: Any, imputer_named: Callable[[str], Imputer] = make_imputer) -> Strategy:
+    """The strategy that a name such as "mean+indicator", or any scikit-learn imputer, stands for."""
+    if isinstance(strategy, Strategy):
+        return strategy
+    if not isinstance(strategy, str):
+        if not hasattr(strategy, "transform"):
+            raise InputError(f"{strategy!r} is no strategy. Give a name such as 'mice', or an imputer.")
+        names = {kind: name for name, kind in IMPUTERS.items()}
+        imputer = strategy if isinstance(strategy, Imputer) else ForeignImputer(strategy)
+        return Strategy(names.get(type(strategy), type(strategy).__name__), imputer)
+
+    base, *modifiers = (part.strip().lower() for part in strategy.split("+"))
+    if base not in (bases := [*IMPUTERS, *WITHOUT_IMPUTER]):
+        raise InputError(f"There is no strategy {base!r}. {suggestion(base, bases)}")
+    for modifier in modifiers:
+        if modifier not in MODIFIERS:
+            raise InputError(f"Strategy {strategy!r} has no modifier {modifier!r}. {suggestion(modifier, MODIFIERS)}")
+    poolings: list[Any] = [modifier for modifier in modifiers if modifier != "indicator"]
+    if len(poolings) > 1:
+        raise InputError(f"Strategy {strategy!r} combines its draws in several ways. Keep one of {listing(poolings)}.")
+    chosen = imputer_named(base) if base in IMPUTERS else None
+    return Strategy(base, chosen, "indicator" in modifiers, *poolings)
