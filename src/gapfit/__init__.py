@@ -1,1 +1,36 @@
-"""gapfit."""
+"""gapfit: choose a missing-data strategy and a learner together, for a clinical risk model."""
+
+from importlib import import_module
+from typing import Any
+
+# Names are imported on first use, so that `gapfit --help` does not wait for scikit-learn.
+_HOMES = {
+    "DataWarning": "errors",
+    "InputError": "errors",
+    "RiskModel": "model",
+    "compare": "api.comparison",
+    "fit": "api.fitting",
+    "load": "model",
+    "make_imputer": "impute",
+    "make_learner": "learn",
+    "open_results": "api.studies",
+    "profile": "api.profiling",
+    "read_table": "data.reading",
+    "run": "api.studies",
+}
+__all__ = list(_HOMES)
+_PACKAGES = ("ampute", "impute", "learn", "metrics")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"gapfit.{_HOMES[name]}"), name)
+    if name in _PACKAGES:
+        return import_module(f"gapfit.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("gapfit")
+    raise AttributeError(f"module 'gapfit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_PACKAGES, "__version__"]

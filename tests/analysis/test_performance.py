@@ -64,9 +64,7 @@ def test_copying_patients_or_repeats_does_not_narrow_the_intervals():
     copied = HeldOut(once.candidates, risks, folds, once.outcome.take(rows), rows)
     names = ["auroc", "brier", "slope", "oe_ratio"]
     assert_frame_equal(performance(copied).loc[names], performance(once).loc[names])
-    assert_allclose(
-        *(analyse_comparison(each, 0).calibration_bins["low"] for each in (once, copied)), atol=0.02
-    )
+    assert_allclose(*(analyse_comparison(each, 0).calibration_bins["low"] for each in (once, copied)), atol=0.02)
 
 
 def test_fold_intercepts_do_not_count_against_a_shrunk_model():

@@ -55,9 +55,7 @@ def test_a_leak_under_an_innocent_name_is_questioned(cohort, rng, kind, make):
     ],
 )
 def test_a_name_that_speaks_of_follow_up_is_questioned(cohort, name):
-    assert [question.kind for question in run(cohort.rename(columns={"bmi": name})).questions] == [
-        "leak_name"
-    ]
+    assert [question.kind for question in run(cohort.rename(columns={"bmi": name})).questions] == ["leak_name"]
 
 
 def test_names_that_only_sound_like_follow_up_pass(cohort, rng):

@@ -171,14 +171,10 @@ def test_a_folder_or_a_missing_file_is_refused(tmp_path):
         read_table(tmp_path / "absent.csv")
 
 
-@given(
-    st.lists(st.floats(allow_infinity=False), min_size=1, max_size=8), st.sampled_from([",.", ";,", "\t."])
-)
+@given(st.lists(st.floats(allow_infinity=False), min_size=1, max_size=8), st.sampled_from([",.", ";,", "\t."]))
 def test_numbers_come_back_exactly(read, numbers, marks):
     frame = pd.DataFrame({"x": numbers, "half": 0.5})
-    assert_frame_equal(
-        read(frame.to_csv(index=False, sep=marks[0], decimal=marks[1])), frame, check_exact=True
-    )
+    assert_frame_equal(read(frame.to_csv(index=False, sep=marks[0], decimal=marks[1])), frame, check_exact=True)
 
 
 @given(st.lists(st.text('ab,;|"=+-@\n', min_size=1).map(str.strip).filter(bool), min_size=1, max_size=6))

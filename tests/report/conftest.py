@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit
 
 from gapfit.analysis import analyse_comparison
-from gapfit.audit import CohortOptions, audit_cohort, profile_missingness
+from gapfit.audit import CohortOptions, Overview, audit_cohort
 from gapfit.data.reading import read_table
 from gapfit.report import RunFacts, write_comparison_report, write_profile_report
 from gapfit.study.held_out import Candidate, HeldOut
@@ -43,25 +43,19 @@ def held_out(audit, signal, strategies, learners):
     return HeldOut(candidates, np.array(risks), folds, audit.outcome, audit.groups)
 
 
-def comparison(
-    frame, options, signal=1.5, strategies=STRATEGIES, learners=LEARNERS, failures=(), cohort="a.csv"
-):
+def comparison(frame, options, signal=1.5, strategies=STRATEGIES, learners=LEARNERS, failures=(), cohort="a.csv"):
     audit = audit_cohort(frame, options)
     analysis = analyse_comparison(held_out(audit, signal, strategies, learners), seed=0)
     glossary = {name: f"A plain line about {name}." for name in [*strategies, *learners]}
     failed = pd.DataFrame(list(failures), columns=["strategy", "learner", "reason"] if failures else None)
     run = RunFacts(cohort, 5, 1, 0, failed, glossary, {"numpy": np.__version__, "pandas": pd.__version__})
-    inputs = {"audit": audit, "missingness": profile_missingness(audit), "analysis": analysis, "run": run}
+    inputs = {"audit": Overview.of(audit), "analysis": analysis, "run": run}
     return write_comparison_report, inputs
 
 
 def profile(frame, options):
     audit = audit_cohort(frame, options)
-    return write_profile_report, {
-        "audit": audit,
-        "missingness": profile_missingness(audit),
-        "cohort": "a.csv",
-    }
+    return write_profile_report, {"audit": Overview.of(audit), "cohort": "a.csv"}
 
 
 def heart_table():
@@ -86,9 +80,7 @@ def crowded():
 
 
 def noise():
-    return comparison(
-        simulated(list("abc"), 150, 0), CohortOptions(outcome="outcome"), 0, ["mean"], ["forest"]
-    )
+    return comparison(simulated(list("abc"), 150, 0), CohortOptions(outcome="outcome"), 0, ["mean"], ["forest"])
 
 
 CASES = {
@@ -108,9 +100,7 @@ def report(tmp_path_factory):
     def build(case):
         write, inputs = CASES[case]()
         folder = tmp_path_factory.mktemp(case)
-        return SimpleNamespace(
-            page=write(folder, **inputs), folder=folder, write=write, inputs=inputs, **inputs
-        )
+        return SimpleNamespace(page=write(folder, **inputs), folder=folder, write=write, inputs=inputs, **inputs)
 
     return build
 

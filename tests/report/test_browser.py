@@ -81,9 +81,7 @@ def test_the_first_screen_has_room_for_every_remark_at_once(tab, report, tmp_pat
     verdict = replace(report("heart").analysis.verdict, caution=caution)
     assert caution.strip()
     assert verdict.why_simpler
-    tab.goto(
-        made.write(tmp_path, **made.inputs | {"analysis": replace(made.analysis, verdict=verdict)}).as_uri()
-    )
+    tab.goto(made.write(tmp_path, **made.inputs | {"analysis": replace(made.analysis, verdict=verdict)}).as_uri())
     box = tab.locator("#summary").bounding_box()
     assert box["y"] + box["height"] <= 720
 

@@ -82,9 +82,7 @@ def analyse_comparison(held_out: HeldOut, seed: int) -> ComparisonAnalysis:
 
 def _check(held_out: HeldOut) -> None:
     if not held_out.candidates:
-        raise InputError(
-            "No candidate finished every fold, so there is nothing to rank. See why they failed."
-        )
+        raise InputError("No candidate finished every fold, so there is nothing to rank. See why they failed.")
     event = held_out.outcome.event
     if event.all() or not event.any():
         raise InputError("The outcome has only one class. Compare on patients with and without the event.")

@@ -79,9 +79,7 @@ def _unflattering(shift: float, metric: Metric) -> float:
 def _quantiles(values: np.ndarray) -> np.ndarray:
     """The 2.5th, 50th and 97.5th percentiles; NaN if most resamples left the metric undefined."""
     defined = values[~np.isnan(values)]
-    return (
-        np.quantile(defined, [0.025, 0.5, 0.975]) if 2 * len(defined) >= len(values) else np.full(3, np.nan)
-    )
+    return np.quantile(defined, [0.025, 0.5, 0.975]) if 2 * len(defined) >= len(values) else np.full(3, np.nan)
 
 
 def _interval(estimate: float, uncorrected: float, drift: np.ndarray, metric: Metric) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""api."""
+"""What users call: each command as a function, and its result."""

@@ -4,6 +4,7 @@ from gapfit.audit.cohort import audit_cohort
 from gapfit.audit.missingness import Missingness, profile_missingness
 from gapfit.audit.names import is_identifier_name
 from gapfit.audit.options import CohortOptions
+from gapfit.audit.overview import Overview
 from gapfit.audit.result import Audit, Finding, OpenQuestions, Question
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "Finding",
     "Missingness",
     "OpenQuestions",
+    "Overview",
     "Question",
     "audit_cohort",
     "is_identifier_name",

@@ -26,9 +26,7 @@ def audit_cohort(frame: pd.DataFrame, options: CohortOptions | None = None) -> A
     """
     find_columns([], list(frame.columns))
     if frame.empty:
-        raise InputError(
-            f"The table has no {'columns' if len(frame) else 'rows'}. Give it a row per patient."
-        )
+        raise InputError(f"The table has no {'columns' if len(frame) else 'rows'}. Give it a row per patient.")
     options = (options or CohortOptions()).resolved(list(frame.columns))
     # Plain names, or a numbered column would be quoted as np.int64(3).
     frame = frame.reset_index(drop=True).set_axis(pd.Index(list(frame.columns), dtype=object), axis=1)
@@ -103,9 +101,7 @@ class _Pass:
         spelled = [value.strip() if isinstance(value, str) else key for key, value in sorted(seen.items())]
         return labels.index.to_numpy(np.int64), outcome, spelled
 
-    def _read_predictors(
-        self, rows: np.ndarray
-    ) -> tuple[dict[Hashable, pd.Series], list[Column], np.ndarray]:
+    def _read_predictors(self, rows: np.ndarray) -> tuple[dict[Hashable, pd.Series], list[Column], np.ndarray]:
         """The usable columns' cells and descriptions, and their matrix with doubted codes as gaps."""
         usable, columns, coded = {}, [], []
         for name in list(self.frame):
@@ -119,9 +115,7 @@ class _Pass:
                 coded.append(values)
         return usable, columns, np.array(coded).reshape(len(columns), len(rows)).T
 
-    def _read_predictor(
-        self, name: Hashable, rows: np.ndarray
-    ) -> tuple[pd.Series, Column, np.ndarray] | None:
+    def _read_predictor(self, name: Hashable, rows: np.ndarray) -> tuple[pd.Series, Column, np.ndarray] | None:
         given, kept = self.frame[name].iloc[rows], name in self.options.keep
         codes = probable_codes(given)
         strays = [code for code in codes if code.stray and not kept]
@@ -141,9 +135,7 @@ class _Pass:
         if strays:
             self.options = self.options.with_missing(name, [0])
             given = given.mask(is_among(given, [0]))
-            message = (
-                f"Column {name!r} has a single 0, impossible in a living patient. It was taken as missing."
-            )
+            message = f"Column {name!r} has a single 0, impossible in a living patient. It was taken as missing."
             self._note("missing_code", name, message)
         if doubted:
             self._ask(_code_question(name, doubted))
@@ -169,9 +161,7 @@ class _Pass:
         except TypeError:
             if name in self.options.drop:
                 return 0
-            raise InputError(
-                f"Column {name!r} holds lists or the like. Give a cell one value, or --drop it."
-            ) from None
+            raise InputError(f"Column {name!r} holds lists or the like. Give a cell one value, or --drop it.") from None
         if coded.any():
             self.frame[name] = self.frame[name].mask(coded)
         return int(coded.sum())

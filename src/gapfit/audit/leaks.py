@@ -18,9 +18,7 @@ _SHARE_OF_CLASS = 0.1
 _NEIGHBOURS = 8
 
 
-def leak_question(
-    column: Column, values: np.ndarray, event: np.ndarray, strength: Strength
-) -> Question | None:
+def leak_question(column: Column, values: np.ndarray, event: np.ndarray, strength: Strength) -> Question | None:
     """The first sign of a leak in a column, if it shows any."""
     seen = ~np.isnan(values)
     signs: list[tuple[QuestionKind, str | None]] = [

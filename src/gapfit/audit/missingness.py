@@ -8,6 +8,7 @@ import pandas as pd
 
 from gapfit.audit.result import Audit
 from gapfit.data.columns import learn_column
+from gapfit.data.frames import Table
 from gapfit.data.labels import blank_codes
 from gapfit.stats.little import LittleTest, little_test
 
@@ -18,9 +19,9 @@ _CAVEAT = "It cannot tell missing at random from missing not at random."
 class Missingness:
     """Tidy tables of the predictors' gaps. Codes that are still questioned do not count as gaps."""
 
-    by_column: pd.DataFrame
+    by_column: Table
     """`column`, `missing`, `share`, `share_events`, `share_non_events`; most gaps first."""
-    patterns: pd.DataFrame
+    patterns: Table
     """`columns` (a tuple of those missing together; empty for complete rows), `rows`, `share`."""
     other_patterns: int
     """How many rarer patterns `patterns` leaves out."""

@@ -1,11 +1,12 @@
 """What the user says about a cohort: its outcome, its patients, and their answers to the audit."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
+from gapfit.data.frames import as_list
 from gapfit.data.labels import resolve_column
 from gapfit.errors import InputError, listing
 
@@ -14,16 +15,9 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _as_list(values: Any) -> list[Any]:
-    if values is None:
-        return []
-    several = isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)
-    return list(values) if several else [values]
-
-
 Label = Annotated[str | bool | int | float, BeforeValidator(_plain)]
 """A column's name or a cell's value. The text '0' and the number 0 mean the same."""
-Labels = Annotated[list[Label], BeforeValidator(_as_list)]
+Labels = Annotated[list[Label], BeforeValidator(as_list)]
 
 
 class CohortOptions(BaseModel):

@@ -1,5 +1,6 @@
 """What an audit hands on: the usable cohort, what was decided, and what only the user can decide."""
 
+import logging
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +11,7 @@ import pandas as pd
 from gapfit.audit.options import CohortOptions
 from gapfit.data.outcome import Binary
 from gapfit.errors import InputError
+from gapfit.options import option_text
 
 FindingKind = Literal[
     "no_outcome",
@@ -56,8 +58,8 @@ class Question:
     def answer(self) -> str:
         """The suggested answer, worded as an option."""
         if self.codes:
-            return f"--missing {self.column}={','.join(map(str, self.codes))}"
-        return f"--drop {self.column}"
+            return option_text("missing", [f"{self.column}={self.codes[0]}", *self.codes[1:]])
+        return option_text("drop", [self.column])
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +101,15 @@ class Audit:
     @property
     def outcome_name(self) -> Hashable | None:
         return self.options.outcome
+
+    def log(self, prefix: str = "") -> None:
+        """Put the cohort's size, and all that was left out or decided, in gapfit's log."""
+        log = logging.getLogger("gapfit")
+        counts = f"{self.n_rows:,} rows, {self.events:,} events, {self.predictors.shape[1]:,} predictors."
+        log.info("%s%s", prefix, counts)
+        for finding in self.findings:
+            if finding.kind != "dropped":
+                log.info("  %s", finding.message)
 
     @property
     def answered(self) -> CohortOptions:

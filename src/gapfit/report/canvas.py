@@ -79,18 +79,14 @@ def plot_axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def row_axes(
-    labels: Sequence[object], x_label: str, top: float = 0.36, bottom: float = 0.5
-) -> tuple[Figure, Axes]:
+def row_axes(labels: Sequence[object], x_label: str, top: float = 0.36, bottom: float = 0.5) -> tuple[Figure, Axes]:
     """A figure with a row for each label; the first is at y = 0, at the top. `axes.texts` are the labels."""
     names = [short_label(label) for label in labels]
     left = 0.25 + _INCHES_A_LETTER * max(_letters_wide(name) for name in names)
     figure, axes = _framed(left, ROW * (len(names) + 0.4), top, bottom)
     axes.set(ylim=(len(names) - 0.3, -0.7), yticks=[])
     # Centred under the plot, unless long names have left it too narrow for that.
-    middle = min(
-        axes.get_position().intervalx.mean(), 0.99 - _INCHES_A_LETTER * _letters_wide(x_label) / WIDTH / 2
-    )
+    middle = min(axes.get_position().intervalx.mean(), 0.99 - _INCHES_A_LETTER * _letters_wide(x_label) / WIDTH / 2)
     figure.supxlabel(x_label, x=middle, y=0.04 / figure.get_figheight(), fontsize="medium")
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")

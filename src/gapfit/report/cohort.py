@@ -6,27 +6,26 @@ from pathlib import Path
 
 import pandas as pd
 
-from gapfit.audit import Audit, Missingness
+from gapfit.audit import Overview
 from gapfit.report import cohort_figures as draw
 from gapfit.report.page import MOST_ROWS, Drawings, write_report
 
 
-def write_profile_report(
-    folder: str | os.PathLike[str], audit: Audit, missingness: Missingness, cohort: str
-) -> Path:
+def write_profile_report(folder: str | os.PathLike[str], audit: Overview, cohort: str) -> Path:
     """Write report.html, tables/ and figures/ about a cohort's gaps and its audit; return the page's path."""
     return write_report(
         folder,
         "profile.html",
-        cohort_tables(audit, missingness),
-        cohort_drawings(audit, missingness),
+        cohort_tables(audit),
+        cohort_drawings(audit),
         audit=audit,
-        missingness=missingness,
+        missingness=audit.missingness,
         cohort=cohort,
     )
 
 
-def cohort_tables(audit: Audit, missingness: Missingness) -> dict[str, pd.DataFrame]:
+def cohort_tables(audit: Overview) -> dict[str, pd.DataFrame]:
+    missingness = audit.missingness
     patterns, little = missingness.patterns, missingness.little
     return {
         "findings": pd.DataFrame(
@@ -40,9 +39,7 @@ def cohort_tables(audit: Audit, missingness: Missingness) -> dict[str, pd.DataFr
             dtype=object,
         ),
         "missing_by_column": missingness.by_column,
-        "missing_patterns": patterns.assign(
-            columns=["; ".join(map(str, names)) for names in patterns["columns"]]
-        ),
+        "missing_patterns": patterns.assign(columns=["; ".join(map(str, names)) for names in patterns["columns"]]),
         "little_test": pd.DataFrame(
             [(little.statistic, little.df, little.p, little.reason)],
             columns=["statistic", "df", "p_value", "not_computed_because"],
@@ -51,15 +48,14 @@ def cohort_tables(audit: Audit, missingness: Missingness) -> dict[str, pd.DataFr
     }
 
 
-def cohort_drawings(audit: Audit, missingness: Missingness) -> Drawings:
+def cohort_drawings(audit: Overview) -> Drawings:
+    missingness = audit.missingness
     with_gaps = missingness.by_column[missingness.by_column["missing"] > 0]
     worst, strongest = with_gaps.head(MOST_ROWS), audit.strengths.head(MOST_ROWS)
     in_patterns = {name for pattern in missingness.patterns["columns"] for name in pattern}
     columns = [name for name in with_gaps["column"] if name in in_patterns]
-    upset = partial(
-        draw.missing_patterns, missingness.patterns, columns[:MOST_ROWS], len(columns) > MOST_ROWS
-    )
-    by_outcome = len(worst) and audit.outcome is not None
+    upset = partial(draw.missing_patterns, missingness.patterns, columns[:MOST_ROWS], len(columns) > MOST_ROWS)
+    by_outcome = len(worst) and audit.events is not None
     measured = strongest[["auroc_values", "auroc_missingness"]].notna().to_numpy().any()
     return {
         "missing_by_column": partial(draw.missing_by_column, worst) if len(worst) else None,

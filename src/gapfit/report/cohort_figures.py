@@ -43,9 +43,7 @@ def missing_patterns(patterns: pd.DataFrame, columns: Sequence[Hashable], others
     marked, places = np.array(missing), np.arange(len(patterns))
     bars_height = 1.25
     labels = [*columns, *["(any other column)"] * others]
-    figure, dots = canvas.row_axes(
-        labels, "Patterns of gaps, commonest first", bars_height + 0.1, bottom=0.28
-    )
+    figure, dots = canvas.row_axes(labels, "Patterns of gaps, commonest first", bars_height + 0.1, bottom=0.28)
     for mask, colour in ((~marked, RULE), (marked, INK)):
         dots.plot(*np.nonzero(mask)[::-1], "o", color=colour, markersize=7, markeredgewidth=0)
     spans = [(place, *np.flatnonzero(marked[:, place])[[0, -1]]) for place in places[marked.any(axis=0)]]

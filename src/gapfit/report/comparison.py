@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from gapfit.analysis import MARGIN, ComparisonAnalysis
-from gapfit.audit import Audit, Missingness
+from gapfit.audit import Overview
 from gapfit.metrics import METRICS
 from gapfit.report import comparison_figures as draw
 from gapfit.report.cohort import cohort_drawings, cohort_tables
@@ -33,8 +33,7 @@ class RunFacts:
 
 def write_comparison_report(
     folder: str | os.PathLike[str],
-    audit: Audit,
-    missingness: Missingness,
+    audit: Overview,
     analysis: ComparisonAnalysis,
     run: RunFacts,
 ) -> Path:
@@ -51,10 +50,10 @@ def write_comparison_report(
     return write_report(
         folder,
         "comparison.html",
-        {**analysis.tables(), "failures": failures, **cohort_tables(audit, missingness)},
-        {**drawings, **cohort_drawings(audit, missingness)},
+        {**analysis.tables(), "failures": failures, **cohort_tables(audit)},
+        {**drawings, **cohort_drawings(audit)},
         audit=audit,
-        missingness=missingness,
+        missingness=audit.missingness,
         cohort=run.cohort,
         run=run,
         verdict=analysis.verdict,

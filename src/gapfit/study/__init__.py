@@ -1,1 +1,1 @@
-"""study."""
+"""The engine: a study's design, its cells, their running and their storage."""

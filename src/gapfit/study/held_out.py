@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gapfit.data.outcome import Binary
+from gapfit.study.store import Stored
 
 
 @dataclass(frozen=True)
@@ -29,3 +30,22 @@ class HeldOut:
     outcome: Binary
     groups: np.ndarray
     """Each row's patient, numbered from 0. Rows of one patient always share a fold."""
+
+
+def gather_held_out(stored: Stored) -> HeldOut:
+    """The predictions of a k-fold study of one cohort as it is."""
+    records = stored.records
+    finished = (records["status"] == "ok").groupby([records["strategy"], records["learner"]]).all()
+    candidates = [Candidate(*entry) for entry in stored.manifest.candidates if finished[entry[:2]]]
+    places = {(candidate.strategy, candidate.learner): place for place, candidate in enumerate(candidates)}
+    shape = (stored.study.splits.repeats, stored.manifest.cohorts[0].overview.rows_read)
+    risks, folds = np.empty((len(candidates), *shape)), np.full(shape, -1)
+    event, groups = np.zeros(shape[1], dtype=bool), np.zeros(shape[1], dtype=np.int64)
+    labels = records[["strategy", "learner", "repeat", "fold"]].to_numpy()
+    for index, found in stored.predictions(records):
+        strategy, learner, repeat, fold = labels[index]
+        folds[repeat, found.rows], event[found.rows], groups[found.rows] = fold, found.event, found.groups
+        if (strategy, learner) in places:
+            risks[places[strategy, learner], repeat, found.rows] = found.risk
+    used = np.flatnonzero(folds[0] >= 0)
+    return HeldOut(candidates, risks.take(used, axis=2), folds.take(used, axis=1), Binary(event[used]), groups[used])

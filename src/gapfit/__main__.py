@@ -1,0 +1,3 @@
+from gapfit.cli import main
+
+main()

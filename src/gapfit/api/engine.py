@@ -1,0 +1,132 @@
+"""From a study to its result: audit, run what is not yet stored, and analyse."""
+
+import os
+from collections.abc import Sequence
+from contextlib import closing, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from gapfit.api.fitting import fit_audited
+from gapfit.api.progress import log, tracked
+from gapfit.api.results import Comparison, Result
+from gapfit.api.simulation import Simulation
+from gapfit.audit import OpenQuestions
+from gapfit.data.writing import write_atomically
+from gapfit.errors import InputError
+from gapfit.impute import IMPUTERS
+from gapfit.learn import LEARNERS
+from gapfit.model import RiskModel
+from gapfit.study.cohorts import Prepared, prepare
+from gapfit.study.entries import AS_GIVEN, Catalogue
+from gapfit.study.files import as_toml
+from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
+from gapfit.study.manifest import MANIFEST, Manifest
+from gapfit.study.runner import run_locally, run_on_cluster
+from gapfit.study.store import Store, Stored
+from gapfit.study.tasks import Task, plan_tasks
+
+Out = str | os.PathLike[str] | Literal[True] | None
+"""A folder; True for one named after the study; None to keep everything in memory."""
+
+
+def result_of(stored: Stored) -> Result:
+    return Comparison(stored) if stored.study.goal == "recommend" else Simulation(stored)
+
+
+def execute(
+    catalogue: Catalogue,
+    frames: Sequence[pd.DataFrame],
+    out: Out,
+    workers: int,
+    scheduler: str | None = None,
+    store_rows: bool = False,
+) -> Result:
+    """Run a checked study on its cohorts' tables."""
+    study = catalogue.study
+    cohorts = _prepare_all(catalogue, frames)
+    tasks = list(plan_tasks(catalogue, [cohort.data for cohort in cohorts]))
+    if not tasks:
+        raise InputError("No enabled arm applies to these cohorts. Check the arms' 'cohorts' and 'leaks' keys.")
+    manifest = Manifest.of(catalogue, cohorts, tasks)
+    folder = free_folder(study.name, manifest) if out is True else None if out is None else Path(out)
+    if folder:
+        refuse_overwriting(folder, [Path(cohort.data) for cohort in study.cohorts if cohort.data])
+
+    with locked(folder, lambda: obstacle(folder, manifest)) if folder else nullcontext():
+        if folder:
+            _begin(folder, manifest)
+        store = Store(folder and folder / MANIFEST.parent)
+        _run_missing(tasks, cohorts, store, workers, scheduler)
+        result = result_of(Stored(manifest, store))
+        if isinstance(result, Comparison):
+            result.refitted, result.store_rows = _refit(catalogue, cohorts[0], result), store_rows
+        if folder:
+            result.write_outputs(folder)
+    return result
+
+
+def _prepare_all(catalogue: Catalogue, frames: Sequence[pd.DataFrame]) -> list[Prepared]:
+    """Audit every cohort before stopping, so that all questions are asked at once."""
+    cohorts, doubted = [], []
+    for cohort, frame in zip(catalogue.study.cohorts, frames, strict=True):
+        try:
+            cohorts.append(prepare(catalogue.study, cohort, frame))
+        except OpenQuestions as stop:
+            doubted.append(stop.audit)
+    if doubted:
+        questions = {(each.column, each.codes): each for audit in doubted for each in audit.questions}
+        raise OpenQuestions(replace(doubted[0], questions=list(questions.values())))
+    for prepared in cohorts:
+        prepared.audit.log(f"{prepared.data.name}: ")
+    return cohorts
+
+
+def _begin(folder: Path, manifest: Manifest) -> None:
+    if (folder / MANIFEST).exists() and (earlier := Manifest.read(folder).versions) != manifest.versions:
+        log.warning("The stored predictions came from other versions, so new ones may differ slightly: %s.", earlier)
+        manifest.versions = {
+            name: ", ".join(dict.fromkeys([*earlier.get(name, now).split(", "), now]))
+            for name, now in manifest.versions.items()
+        }
+    manifest.write(folder)
+    write_atomically(folder / "study.toml", as_toml(manifest.study).encode())
+
+
+def _run_missing(tasks: list[Task], cohorts: list[Prepared], store: Store, workers: int, scheduler: str | None) -> None:
+    todo = [task for task in tasks if store.get(task.name) is None]
+    if len(todo) < len(tasks):
+        log.info("Reusing %d of %d tasks that were finished earlier.", len(tasks) - len(todo), len(tasks))
+    if todo:
+        data = [cohort.data for cohort in cohorts]
+        with closing(
+            run_on_cluster(todo, data, scheduler) if scheduler else run_locally(todo, data, workers)
+        ) as results:
+            for result in tracked(results, len(todo)):
+                store.put(result)
+
+
+def _refit(catalogue: Catalogue, cohort: Prepared, result: Comparison) -> RiskModel:
+    """The recommended candidate on all rows, under its plain names wherever they say all."""
+    names = result.verdict.strategy, result.verdict.learner
+    (arm,) = catalogue.study.enabled_arms
+    method = next(
+        entry.method for entry in catalogue.entries(arm)[AS_GIVEN] if (entry.strategy, entry.learner) == names
+    )
+
+    def is_plain(part: object, registry: dict, name: str) -> bool:
+        return part is None or (name in registry and vars(part) == vars(registry[name]()))
+
+    model = RiskModel(
+        names[0] if is_plain(method.strategy.imputer, IMPUTERS, method.strategy.base) else method.strategy,
+        names[1] if is_plain(method.learner, LEARNERS, names[1]) else method.learner,
+        tune=method.search or False,
+        tune_by=method.tune_by,
+        calibration=method.calibration,
+        random_state=catalogue.study.seed,
+    )
+    with threadpool_limits(1):
+        return fit_audited(model, cohort.audit)

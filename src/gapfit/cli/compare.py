@@ -1,0 +1,65 @@
+"""`gapfit compare`."""
+
+import shlex
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gapfit.cli import common as option
+from gapfit.options import split_list
+
+if TYPE_CHECKING:
+    from gapfit.api.results import Comparison
+
+
+def compare(
+    context: typer.Context,
+    data: option.Data,
+    outcome: option.Outcome,
+    event: option.Event = None,
+    drop: option.Drop = None,
+    keep: option.Keep = None,
+    keep_all: option.KeepAll = False,
+    missing: option.Missing = None,
+    id: option.Id = None,
+    strategies: Annotated[
+        list[str] | None, option.listed("S,..", "Such as mean+indicator,mice,pmm,knn,native.")
+    ] = None,
+    learners: Annotated[list[str] | None, option.listed("L,..", "From logistic, forest and xgboost.")] = None,
+    repeats: Annotated[int | None, option.listed("N", "Of five folds. By default 3, and 1 above 5,000 rows.")] = None,
+    seed: option.Seed = 0,
+    jobs: option.Jobs = None,
+    store_rows: option.StoreRows = False,
+    out: option.Folder = None,
+) -> None:
+    """Recommend a strategy and learner; write a report and a model."""
+    from gapfit.api import comparison
+
+    with option.asking(context):
+        result = comparison.compare(
+            data,
+            outcome,
+            strategies=split_list(strategies) or None,
+            learners=split_list(learners) or None,
+            repeats=repeats,
+            seed=seed,
+            jobs=jobs,
+            out=out or True,
+            store_rows=store_rows,
+            **option.cohort_options(context),
+        )
+    show_comparison(result)
+
+
+def show_comparison(result: "Comparison") -> None:
+    names = {"brier": "Brier", "scaled_brier": "scaled Brier", "auroc": "AUROC"}
+    table = result.ranking[["strategy", "learner", "brier", "scaled_brier", "auroc", "slope", "standing"]]
+    formats = {"Brier": "{:.4f}".format, "slope": "{:.2f}".format}
+    print(table.rename(columns=names).to_string(index=False, formatters=formats, float_format="{:.3f}".format))
+    for failed in result.summary["failed"]:
+        print(f"Failed: {failed['strategy']} with {failed['learner']}. {failed['reason']}")
+    print(f"\n{result.verdict}\n")
+    assert result.folder is not None
+    print(f"Report: {result.folder / 'report.html'}")
+    if (model := result.folder / "model.gapfit").exists() and result.verdict.useful:
+        print(f"Score new patients: gapfit predict {shlex.quote(str(model))} new_patients.csv")

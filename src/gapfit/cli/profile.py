@@ -1,0 +1,45 @@
+"""`gapfit profile`."""
+
+import textwrap
+from typing import Annotated
+
+import typer
+
+from gapfit.cli import common as option
+
+
+def profile(
+    context: typer.Context,
+    data: option.Data,
+    outcome: Annotated[str | None, option.listed("COL", "The column to predict, to screen for leaks.")] = None,
+    event: option.Event = None,
+    drop: option.Drop = None,
+    keep: option.Keep = None,
+    keep_all: option.KeepAll = False,
+    missing: option.Missing = None,
+    id: option.Id = None,
+    out: option.Folder = None,
+) -> None:
+    """Audit a cohort and describe its gaps, fitting nothing."""
+    from gapfit.api import profiling
+
+    result = profiling.profile(data, outcome, **option.cohort_options(context))
+    folder = result.save(out)
+    overview, gaps = result.overview, result.missing[result.missing["missing"] > 0]
+    events = "" if overview.events is None else f"{overview.events:,} events, "
+    print(
+        f"{overview.n_rows:,} rows, {events}{len(overview.predictors):,} predictors; "
+        f"{overview.missingness.complete_rows:,} rows have no gap.\n"
+    )
+    if len(gaps):
+        table = gaps.dropna(axis=1, how="all").rename(
+            columns={"share_events": "with event", "share_non_events": "without"}
+        )
+        print(table.to_string(index=False, float_format="{:.1%}".format), end="\n\n")
+    print(textwrap.fill(overview.missingness.little_summary, 80), end="\n\n")
+    notes = [finding.message for finding in result.findings]
+    questions = [f"{question.message} Suggested: {question.answer}" for question in result.questions]
+    for title, lines in [("Findings", notes), ("Questions to answer before fitting", questions)]:
+        if lines:
+            print(f"{title}:", *lines, sep="\n  - ", end="\n\n")
+    print(f"Report: {folder / 'report.html'}")

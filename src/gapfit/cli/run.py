@@ -1,0 +1,73 @@
+"""`gapfit run`."""
+
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gapfit.cli import common as option
+from gapfit.cli.compare import show_comparison
+from gapfit.options import split_list
+
+if TYPE_CHECKING:
+    from gapfit.api.results import Result
+
+
+def run(
+    context: typer.Context,
+    study: Annotated[str, typer.Argument(metavar="STUDY", help="A TOML study file, or the recipe `factorial`.")],
+    data: Annotated[list[Path] | None, option.listed("FILE", "One for each of the study's cohorts, in order.")] = None,
+    outcome: Annotated[
+        list[str] | None, option.listed("COL", "Run on your own cohorts. Repeat for more outcomes.")
+    ] = None,
+    event: option.Event = None,
+    drop: option.Drop = None,
+    keep: option.Keep = None,
+    keep_all: option.KeepAll = False,
+    missing: option.Missing = None,
+    id: option.Id = None,
+    arms: Annotated[list[str] | None, option.listed("ARM,..", "Side arms to switch on, or `all`.")] = None,
+    repeats: Annotated[int | None, option.listed("N", "In place of the study's own.")] = None,
+    seed: Annotated[int | None, option.listed("N", "In place of the study's own.")] = None,
+    jobs: option.Jobs = None,
+    scheduler: Annotated[str | None, option.listed("ADDRESS", "Run on this Dask cluster.")] = None,
+    store_rows: option.StoreRows = False,
+    out: option.Folder = None,
+    show: Annotated[bool, typer.Option("--show", help="Print the study's TOML, to edit, and stop.")] = False,
+) -> None:
+    """Run a simulation study. The same command resumes it."""
+    if show:
+        from gapfit.study.files import study_text
+
+        print(study_text(study), end="")
+        return
+
+    from gapfit.api import studies
+
+    with option.asking(context):
+        result = studies.run(
+            study,
+            data,
+            outcome=outcome,
+            arms=split_list(arms),
+            repeats=repeats,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+            out=out or True,
+            store_rows=store_rows,
+            **option.cohort_options(context),
+        )
+    show_result(result)
+
+
+def show_result(result: "Result") -> None:
+    from gapfit.api.results import Comparison
+
+    if isinstance(result, Comparison):
+        show_comparison(result)
+        return
+    for paragraph in str(result).splitlines():
+        print(textwrap.fill(paragraph, 80, break_on_hyphens=False), end="\n\n")
+    print(f"Report: {Path(result.folder or '', 'report.html')}")

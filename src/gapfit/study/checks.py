@@ -1,0 +1,89 @@
+"""Refusing a study that cannot run, before any work is done."""
+
+import itertools
+from functools import partial
+from typing import Any
+
+from gapfit.ampute import make_mechanism
+from gapfit.data.frames import as_list
+from gapfit.errors import InputError, suggestion
+from gapfit.impute import make_imputer
+from gapfit.learn import make_learner
+from gapfit.metrics import METRICS
+from gapfit.registry import check_settings
+from gapfit.resample.search import combinations
+from gapfit.study.entries import AS_GIVEN, Catalogue, WrongKey, at_key
+from gapfit.study.spec import Study
+
+
+def check_study(catalogue: Catalogue) -> None:
+    """Refuse a study that names anything that does not exist, in any arm, before any work is done."""
+    study = catalogue.study
+    makers = {
+        "imputer": make_imputer,
+        "learner": make_learner,
+        "mechanism": partial(make_mechanism, rate=0.1),
+    }
+    owners: dict[str, Any] = {"": study, **{f"arms.{name}.": arm for name, arm in study.arms.items()}}
+    for (prefix, owner), (kind, make) in itertools.product(owners.items(), makers.items()):
+        for name, space in getattr(owner, kind, {}).items():
+            with at_key(f"{prefix}{kind}.{name}"):
+                grid = {key: [value] if kind == "mechanism" else as_list(value) for key, value in space.items()}
+                if not all(grid.values()):
+                    raise InputError("A setting lists no values. Give it at least one.")
+                for settings in combinations(grid):
+                    check_settings(make(name, **settings))
+    strategies = set()
+    for name, arm in study.arms.items():
+        strategies |= {entry.strategy for entries in catalogue.entries(name).values() for entry in entries}
+        _among(f"arms.{name}.cohorts", arm.cohorts, [cohort.name for cohort in study.cohorts])
+        _among(f"arms.{name}.repair.search", list(arm.repair.search), arm.learners)
+        if "shap" in arm.probes and not (arm.reference and "xgboost" in arm.learners):
+            raise WrongKey(f"arms.{name}.probes", "'shap' needs the learner 'xgboost' and reference = true.")
+    check_analysis(study, sorted(strategies))
+    if not study.enabled_arms:
+        raise WrongKey("arms", "No arm is enabled. Set enabled = true in at least one.")
+    if study.goal == "recommend":
+        _check_comparable(catalogue)
+
+
+def check_analysis(study: Study, strategies: list[str]) -> None:
+    _among("analysis.metric", [study.analysis.metric], list(METRICS))
+    for key in ("focus", "baseline"):
+        _among(f"analysis.{key}", as_list(getattr(study.analysis, key)), strategies)
+
+
+def _among(key: str, names: list[str], known: list[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise WrongKey(key, f"The study has no {name!r}. {suggestion(name, known)}")
+
+
+def _check_comparable(catalogue: Catalogue) -> None:
+    study = catalogue.study
+    (name, arm), *others = study.enabled_arms.items()
+    if (
+        others
+        or len(study.cohorts) > 1
+        or study.splits.method != "kfold"
+        or arm.mechanisms
+        or arm.leaks
+        or arm.reference
+        or study.categories_as_integers
+    ):
+        raise WrongKey(
+            "goal",
+            "'recommend' takes one cohort as it is, k-fold splits, and one arm with no mechanisms, reference, "
+            "leaks or categories_as_integers. For any other design use 'simulate'.",
+        )
+    entries = catalogue.entries(name)[AS_GIVEN]
+    if len({(entry.strategy, entry.learner) for entry in entries}) < len(entries):
+        raise WrongKey(
+            "goal", "'recommend' takes one value for each setting. To choose among several, use repair.tune."
+        )
+    if any(entry.method.strategy.base == "complete-case" for entry in entries):
+        raise WrongKey(
+            f"arms.{name}.strategies",
+            "'complete-case' scores only patients with no gaps, so it cannot be ranked beside strategies that "
+            "score everyone. Leave it out, or examine it in a study of its own.",
+        )

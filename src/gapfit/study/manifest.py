@@ -1,0 +1,137 @@
+"""What a result folder records about its study, so that it can be resumed and reported without the data."""
+
+import json
+import platform
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import joblib
+from pydantic import BaseModel
+
+from gapfit.ampute import MECHANISMS
+from gapfit.audit import Overview
+from gapfit.audit.options import Label
+from gapfit.data.writing import write_atomically
+from gapfit.errors import InputError
+from gapfit.study.cohorts import Prepared
+from gapfit.study.entries import REFERENCE, Catalogue, with_defaults
+from gapfit.study.spec import Study
+from gapfit.study.tasks import Task
+
+FORMAT_VERSION = 1
+MANIFEST = Path("predictions", "manifest.json")
+
+_PACKAGES = ("gapfit", "numpy", "pandas", "scipy", "scikit-learn", "numba", "xgboost", "xgboost-cpu")
+
+
+class CohortFacts(BaseModel):
+    name: str
+    outcome: str
+    overview: Overview
+    ampute: list[Label]
+    driver: Label | None
+    leaks: list[Label]
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    study: Study
+    supplied: dict[str, str]
+    """A digest of each Python object that stood in for a name."""
+    cohorts: list[CohortFacts]
+    tasks: list[str]
+    candidates: list[tuple[str, str, tuple[int, ...]]]
+    """Each strategy and learner that were paired, and the pair's complexity."""
+    members: dict[str, int]
+    """How many models each strategy averages."""
+    glossary: dict[str, str]
+    versions: dict[str, str]
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, cohorts: list[Prepared], tasks: list[Task]) -> "Manifest":
+        study = catalogue.study
+        entries = [entry for arm in study.enabled_arms for found in catalogue.entries(arm).values() for entry in found]
+        first = {(entry.strategy, entry.learner): entry.method for entry in reversed(entries)}
+        methods = {(entry.strategy, entry.learner): first[entry.strategy, entry.learner] for entry in entries}
+        glossary = {strategy: method.strategy.summary for (strategy, _), method in methods.items()}
+        glossary |= {learner: method.learner.summary for (_, learner), method in methods.items()}
+        glossary |= {name: MECHANISMS[name].summary for arm in study.enabled_arms.values() for name in arm.mechanisms}
+        if REFERENCE in glossary:
+            glossary[REFERENCE] = "The data before any gap is made. Gaps that they came with get the mean."
+        facts = [
+            CohortFacts(
+                name=each.data.name,
+                outcome=each.data.outcome_name,
+                overview=Overview.of(each.audit),
+                ampute=each.data.ampute,
+                driver=each.data.driver,
+                leaks=each.data.leaks,
+            )
+            for each in cohorts
+        ]
+        return cls(
+            study=with_defaults(study.model_copy(update={"cohorts": [each.spec for each in cohorts]})),
+            supplied={" ".join(key): joblib.hash(value) for key, value in catalogue.supplied.items()},
+            cohorts=facts,
+            tasks=[task.name for task in tasks],
+            candidates=[(*names, method.complexity) for names, method in methods.items()],
+            members={strategy: method.strategy.members for (strategy, _), method in methods.items()},
+            glossary=glossary,
+            versions=_versions(),
+        )
+
+    def write(self, folder: Path) -> None:
+        write_atomically(folder / MANIFEST, json.dumps(self.model_dump()).encode())
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        try:
+            table = json.loads((folder / MANIFEST).read_bytes())
+            if (found := table["format_version"]) <= FORMAT_VERSION:
+                return cls.model_validate(table)
+        except OSError:
+            raise InputError(
+                f"Folder {str(folder)!r} holds no stored predictions. Give one written by `gapfit compare` or "
+                "`gapfit run`."
+            ) from None
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{str(folder / MANIFEST)!r} is damaged. Run the study again in a new folder.") from None
+        raise InputError(
+            f"Folder {str(folder)!r} has format {found}, but this gapfit reads up to {FORMAT_VERSION}. Upgrade gapfit."
+        )
+
+    def difference(self, other: "Manifest") -> str | None:
+        """The first thing that would make the two studies' tasks differ, if any."""
+        return _first_difference(self._identity(), other._identity(), "")
+
+    def _identity(self) -> dict[str, Any]:
+        study = with_defaults(self.study.model_copy(update={"arms": self.study.enabled_arms}))
+        free = {
+            "name": True,
+            "analysis": True,
+            "splits": {"repeats"},
+            "cohorts": {"__all__": {"data", "source"}},
+        }
+        table = json.loads(study.model_dump_json(exclude=free))  # type: ignore[arg-type]
+        # The order of arms decides the order of a cell's records.
+        return table | {"arms": list(table["arms"]), "arm": table["arms"], "estimators": self.supplied}
+
+
+def _first_difference(ours: Any, theirs: Any, key: str) -> str | None:
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        pairs = [(ours.get(name), theirs.get(name), f"{key}.{name}".lstrip(".")) for name in ours | theirs]
+    elif key == "cohorts" and len(ours) == len(theirs):
+        pairs = [(*pair, f"cohorts[{index}]") for index, pair in enumerate(zip(ours, theirs, strict=True))]
+    else:
+        return None if ours == theirs else key
+    return next(filter(None, (_first_difference(*pair) for pair in pairs)), None)
+
+
+def _versions() -> dict[str, str]:
+    found = {"Python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            found[package] = version(package)
+    return found

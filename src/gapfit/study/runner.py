@@ -1,0 +1,130 @@
+"""Running tasks on this machine's cores or on a Dask cluster. Where a task runs changes none of its results."""
+
+import itertools
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Generator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import joblib
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from gapfit.errors import InputError
+from gapfit.study.cells import TaskResult, run_task
+from gapfit.study.cohorts import CohortData
+from gapfit.study.tasks import Task
+
+_REHEARSAL_ROWS = 60
+_TASKS_PER_THREAD = 3
+
+
+def count_workers(jobs: int | None) -> int:
+    """None or -1 is every core."""
+    if jobs is not None and (not isinstance(jobs, int) or (jobs < 1 and jobs != -1)):
+        raise InputError(f"--jobs is {jobs!r}. Give a whole number of 1 or more, or leave it out to use every core.")
+    return joblib.cpu_count() if jobs in (None, -1) else int(jobs or 1)
+
+
+def run_locally(tasks: list[Task], cohorts: list[CohortData], workers: int) -> Generator[TaskResult, None, None]:
+    """Yield each task's result as it ends."""
+    if min(workers, len(tasks)) <= 1:
+        with threadpool_limits(1):
+            yield from (run_task(task, cohorts[task.cell.cohort]) for task in tasks)
+        return
+    with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_follow, initargs=(os.getpid(),)):
+        parallel = joblib.Parallel(
+            min(workers, len(tasks)), return_as="generator_unordered", batch_size=1, max_nbytes=None
+        )
+        _rehearse(tasks, cohorts)
+        results = parallel(joblib.delayed(run_task)(task, cohorts[task.cell.cohort]) for task in tasks)
+    try:
+        for result in results:  # noqa: UP028 (`yield from` would close it outside the filter below)
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):
+            results.close()
+
+
+def _follow(parent: int) -> None:
+    """Have a worker leave Ctrl-C to its parent, and end when the parent does, even by `kill -9`."""
+
+    def watch() -> None:
+        while os.getppid() == first_parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    # A Windows launcher stands between the two, so there the first parent seen is the one to follow.
+    first_parent = parent if os.name == "posix" else os.getppid()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _rehearse(tasks: list[Task], cohorts: list[CohortData]) -> None:
+    """Run each strategy and learner on a few rows, so that kernels are compiled once, not once per worker."""
+    first = max(tasks, key=lambda task: task.cell.rate)
+    data = cohorts[first.cell.cohort]
+    entries = {(entry.method.strategy.base, entry.learner): entry for task in tasks for entry in task.entries}
+    simple = {name: entry for (base, learner), entry in entries.items() for name in (base, learner)}
+    event = data.outcome.event
+    rows = np.concatenate([np.flatnonzero(side)[: _REHEARSAL_ROWS // 2] for side in (event, ~event)])
+    few = replace(
+        data,
+        predictors=data.predictors.iloc[rows],
+        outcome=data.outcome.take(rows),
+        groups=np.arange(len(rows)),
+        rows=rows,
+    )
+    with warnings.catch_warnings(action="ignore"), suppress(InputError):
+        run_task(replace(first, entries=list(simple.values())), few)
+
+
+def run_on_cluster(tasks: list[Task], cohorts: list[CohortData], address: str) -> Generator[TaskResult, None, None]:
+    """Yield each task's result as it ends. Cohorts travel once, and results come back over the connection."""
+    try:
+        from distributed import Client, as_completed
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask. Install gapfit with its extra, as in pip install '.[dask]'."
+        ) from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answered at {address!r} ({error}). Start one with `dask scheduler`, and give the "
+            "address that it prints."
+        ) from None
+    with client:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            # Not scattered: the scheduler keeps a task's input, so a cohort outlives any worker that held it.
+            sent = [client.submit(_same, _Opaque(cohort), pure=False) for cohort in cohorts]
+        waiting, running = iter(tasks), as_completed(loop=client.loop)
+        while True:
+            room = _TASKS_PER_THREAD * max(sum(client.nthreads().values()), 4) - running.count()
+            for task in itertools.islice(waiting, max(room, 0)):
+                running.add(client.submit(_run_remotely, _Opaque(task), sent[task.cell.cohort], pure=False))
+            if running.is_empty():
+                return
+            yield next(running).result()
+
+
+class _Opaque:
+    """Keeps Dask from taking a dataclass apart in search of its own objects."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+def _same(cohort: _Opaque) -> _Opaque:
+    return cohort
+
+
+def _run_remotely(task: _Opaque, cohort: _Opaque) -> TaskResult:
+    # Never restored: the worker's other threads may be in the middle of a task.
+    threadpool_limits(1)
+    return run_task(task.content, cohort.content)

@@ -1,0 +1,122 @@
+"""Finished tasks, as files in a folder or as bytes in memory, and what the analyses read from them."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapfit.data.writing import write_atomically
+from gapfit.errors import InputError
+from gapfit.metrics import METRICS
+from gapfit.study.cells import TaskResult
+from gapfit.study.manifest import Manifest
+
+LABELS = [
+    "cohort",
+    "outcome",
+    "arm",
+    "repeat",
+    "fold",
+    "mechanism",
+    "rate",
+    "features",
+    "strategy",
+    "learner",
+    "settings",
+    "status",
+]
+"""The columns of the records that come before the metrics."""
+
+
+class Store:
+    """One NumPy archive for each finished task: in `folder`, or without one in memory."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder
+        self._memory: dict[str, bytes] = {}
+
+    def put(self, result: TaskResult) -> None:
+        buffer = io.BytesIO()
+        tables = json.dumps({"records": result.records, "probes": result.probes}).encode()
+        np.savez_compressed(
+            buffer,
+            rows=result.rows,
+            groups=result.groups,
+            event=result.event,
+            risks=np.array(result.risks),
+            tables=np.frombuffer(tables, dtype=np.uint8),
+        )
+        if self.folder:
+            write_atomically(self.folder / f"{result.name}.npz", buffer.getvalue())
+        else:
+            self._memory[result.name] = buffer.getvalue()
+
+    def get(self, name: str) -> TaskResult | None:
+        """The task's result; None if it never finished, or its file is damaged and so must be made again."""
+        try:
+            data = (self.folder / f"{name}.npz").read_bytes() if self.folder else self._memory[name]
+            with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+                tables = json.loads(arrays["tables"].tobytes())
+                return TaskResult(
+                    name, arrays["rows"], arrays["groups"], arrays["event"], list(arrays["risks"]), **tables
+                )
+        except (FileNotFoundError, KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+            return None
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One record's test rows. `risk` is NaN where the record gave none."""
+
+    rows: np.ndarray
+    groups: np.ndarray
+    event: np.ndarray
+    risk: np.ndarray
+
+
+class Stored:
+    """All that a finished study stored. Predictions stay in the store until they are asked for."""
+
+    def __init__(self, manifest: Manifest, store: Store) -> None:
+        self.manifest, self.study, self.store = manifest, manifest.study, store
+        self._homes: list[tuple[str, int]] = []
+        columns: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+        texts: dict[str, str] = {}
+        for name in manifest.tasks:
+            result = self.task(name)
+            self._homes += [(name, place) for place in range(len(result.records))]
+            for table, rows in {"records": result.records, **result.probes}.items():
+                for row in rows:
+                    for key, value in row.items():
+                        columns[table][key].append(texts.setdefault(value, value) if isinstance(value, str) else value)
+        tables = {name: pd.DataFrame(table) for name, table in columns.items()}
+        self.records: pd.DataFrame = tables.pop("records").reindex(columns=[*LABELS, *METRICS])
+        """A row per evaluation, as in records.csv."""
+        self.probes: dict[str, pd.DataFrame] = tables
+        """By name, the tables of `study.probes` that any cell made, and `failures`; rows carry their cell's labels."""
+
+    def task(self, name: str) -> TaskResult:
+        result = self.store.get(name)
+        if result is None:
+            raise InputError(
+                f"The stored predictions of {name} are missing or damaged. Run the study's command again to "
+                "make them; finished work is kept."
+            )
+        return result
+
+    def predictions(self, records: pd.DataFrame) -> Iterator[tuple[int, Predictions]]:
+        """The index and predictions of each of some rows of `self.records`, reading each file once."""
+        result = None
+        for index in sorted(records.index):
+            name, place = self._homes[index]
+            if result is None or result.name != name:
+                result = self.task(name)
+            yield index, Predictions(result.rows, result.groups, result.event, result.risks[place])
