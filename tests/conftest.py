@@ -19,3 +19,19 @@ def oracle():
 @pytest.fixture(scope="session")
 def oracle_folder():
     return ORACLE
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Test workers share the cores, and idle BLAS threads spin."""
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """Work in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

@@ -52,7 +52,7 @@ def test_no_undefined_value_is_printed_as_a_number(any_report):
 
 def test_no_file_holds_a_patients_id(report):
     made = report("crowded")
-    assert made.audit.id_columns == ["mrn"]
+    assert [each.column for each in made.audit.findings if each.kind == "identifier"] == ["mrn"]
     assert not any(b"MRN-" in data for data in contents(made.folder).values())
 
 

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from gapfit.cli import compare, demo, fit, predict, profile, report, run
+from gapfit.cli import ampute, compare, demo, fit, predict, profile, report, run
 from gapfit.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -16,6 +16,7 @@ for command in (
     compare.compare,
     fit.fit,
     predict.predict,
+    ampute.ampute,
     run.run,
     report.report,
 ):

@@ -67,12 +67,13 @@ class ChainedImputer(Imputer):
         raise NotImplementedError
 
     def _learn_starts(self, values: np.ndarray) -> np.ndarray:
-        """Values that a gap may start from, as choices x columns: here each column's spread, in slices."""
+        """Values that a gap may start from, as choices x columns: here evenly spaced quantiles."""
         starts = np.empty((_START_VALUES, values.shape[1]))
         for j, column in enumerate(np.sort(values.T, axis=1)):
             seen = column[~np.isnan(column)]
-            middles = (np.arange(_START_VALUES) + 0.5) / _START_VALUES * (len(seen) - 1)
-            below, above = seen[np.floor(middles).astype(int)], seen[np.ceil(middles).astype(int)]
+            places = ((np.arange(_START_VALUES) + 0.5) / _START_VALUES * len(seen)).astype(int)
+            # Between two neighbours, so that the model keeps no patient's own measurement.
+            below, above = seen[places], seen[np.minimum(places + 1, len(seen) - 1)]
             starts[:, j] = below if self.layout_.levels[j] else below + (above - below) / 2
         return starts
 

@@ -12,6 +12,7 @@ from numba.core import event
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _EDITION = hashlib.blake2b(_SOURCES, digest_size=4).hexdigest()
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -26,7 +27,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function that only kernels call: it needs no Python wrapper, and so compiles sooner."""
-    return njit(**_OPTIONS | {"no_cpython_wrapper": True, "forceinline": True})(function)
+    return njit(**_HELPER_OPTIONS)(function)
 
 
 class _Announcer(event.Listener):

@@ -80,7 +80,8 @@ class _Run:
         mechanism = make_mechanism(cell.mechanism, rate=cell.rate, **self.task.mechanisms.get(cell.mechanism, {}))
         driver = None if data.driver is None else schema.names.index(data.driver)
         mechanism.fit(values[self.train], schema.layout, list(range(len(data.ampute))), driver)
-        seed = derive_seed(self.task.seed, "mask", cell.cohort, cell.repeat, cell.fold, cell.mechanism, cell.rate)
+        # Not the rate: a higher one then hides the same cells and more, which pairs the rates too.
+        seed = derive_seed(self.task.seed, "mask", cell.repeat, cell.fold, cell.mechanism)
         hidden = mechanism.mask(values, seed)[:, : len(data.ampute)]
         if self.task.part == 0:
             self._probe("missingness", {}, probes.missingness(data.ampute, values[:, : len(data.ampute)], hidden))

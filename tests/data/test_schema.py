@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from gapfit.data.labels import blank_codes, label_key
+from gapfit.data.outcome import read_binary
+from gapfit.data.schema import Schema
+from gapfit.errors import InputError
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        ([1.5, 2, None], "continuous"),
+        ([3, 9, None], "integer"),
+        ([1, 2, None], "binary"),
+        ([True, False, None], "binary"),
+        (["M", "m ", "F"], "binary"),
+        (["a", "b", "None"], "nominal"),
+        (["007", "008", "009"], "nominal"),
+        (["1.5", " 2", ""], "continuous"),
+        (pd.Categorical(["I", "II", "III"], ordered=True), "ordinal"),
+        (pd.to_datetime(["2020-01-01", None]), "date"),
+        ([f"P{i}" for i in range(50)], "text"),
+        ([None, " "], "empty"),
+    ],
+)
+def test_kinds(cells, kind):
+    assert Schema.learn(pd.DataFrame({"x": cells}), skip=()).columns[0].kind == kind
+
+
+def test_other_spellings_of_names_and_levels_get_the_same_codes():
+    train = pd.DataFrame({"Sex": ["Male", "Female"], "smoker": [True, False], "grade": ["1", "x"]})
+    new = pd.DataFrame({"grade": [1.0, "X"], " sex": ["male ", "FEMALE"], "Smoker": ["yes", "0"]})
+    schema = Schema.learn(train)
+    np.testing.assert_array_equal(schema.encode(new).values, schema.encode(train).values)
+
+
+def test_a_note_among_numbers_is_an_error_and_not_a_category():
+    with pytest.raises(InputError, match=r"'crp' holds numbers, but also '<0.01' \(data row 41\)"):
+        Schema.learn(pd.DataFrame({"crp": [*map(str, range(40)), "<0.01"]}))
+
+
+def test_an_absent_column_is_named_with_its_likely_misspelling():
+    schema = Schema.learn(pd.DataFrame({"albumin": [1.5, 2.5]}))
+    with pytest.raises(InputError, match=r"lacks the training column 'albumin'.*'albumine'"):
+        schema.encode(pd.DataFrame({"albumine": [1.0]}))
+
+
+@pytest.mark.parametrize("blank", [np.nan, None, pd.NA])
+def test_a_column_with_nothing_in_it_can_receive_any_level(blank):
+    schema = Schema.learn(pd.DataFrame({"ward": list("abc"), "flag": [True, False, True], "x": [0.5, 1, 2]}))
+    new = pd.DataFrame({"ward": [blank], "flag": [blank], "x": [blank]})
+    filled = schema.complete(new, schema.encode(new), np.array([[1.0, 1.0, 0.7]])).iloc[0].tolist()
+    assert [str(value) for value in filled] == ["b", "True", "0.7"]
+
+
+def test_missing_codes_match_in_any_spelling():
+    frame = pd.DataFrame({"Chol": [0, 200, -9], "note": ["?", "a", "b"]})
+    blanked = blank_codes(frame, {"chol": ["0.0", -9], "note": ["?"]})
+    assert blanked.isna().to_numpy().tolist() == [[True, True], [False, False], [True, False]]
+    assert not frame.isna().any(axis=None)
+    assert label_key("10.0") == label_key(10) != label_key("1")
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [0.0, 1.0], ["No", "YES"], [False, True], ["FALSE", "true"]])
+def test_plain_outcomes_need_no_event(labels):
+    assert read_binary(pd.Series(labels)).event.tolist() == [False, True]
+
+
+def test_an_unclear_outcome_lists_its_values():
+    with pytest.raises(InputError, match="values 1, 2, so it is unclear"):
+        read_binary(pd.Series([2, 1], name="outcome"))
+    assert read_binary(pd.Series([2, 1]), ["1"]).event.tolist() == [False, True]
