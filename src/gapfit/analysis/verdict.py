@@ -66,7 +66,7 @@ def reach_verdict(held_out: HeldOut, ranking: pd.DataFrame, performance: pd.Data
         why_simpler=_why_simpler(chosen, best, ranking["difference"].iloc[0]) if useful else "",
         tie_summary=_ties(chosen, same, unclear, ranking) if useful else "",
         performance_summary=_performance(chosen, useful, scores, len(ranking)),
-        caution=_caution(held_out, useful, scores),
+        caution=_caution(held_out, chosen, useful, scores),
         validation="This is internal validation: every figure comes from cross-validation in this cohort. "
         + ("Check the model on patients from another place or time before using it." if useful else "")
         + ("" if useful else "More patients or other predictors could change the answer."),
@@ -142,8 +142,10 @@ def _performance(chosen: Candidate, useful: bool, scores: pd.DataFrame, candidat
     return f"{subject}{corrected}, with 95% intervals: {series(figures)}.{benchmark}"
 
 
-def _caution(held_out: HeldOut, useful: bool, scores: pd.DataFrame) -> str:
+def _caution(held_out: HeldOut, chosen: Candidate, useful: bool, scores: pd.DataFrame) -> str:
     sentences = []
+    if useful and {"indicator", "native"} & set(chosen.strategy.split("+")):
+        sentences.append("It learns from which values are missing, so it holds only where tests are ordered as here.")
     if useful and not scores.loc["scaled_brier", "low"] > 0:
         sentences.append(
             "It ranks patients better than chance, but the interval for its scaled Brier score includes "

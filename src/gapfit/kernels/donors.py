@@ -7,7 +7,7 @@ import numpy as np
 
 from gapfit.kernels.compile import helper, kernel
 from gapfit.kernels.random import random_below
-from gapfit.kernels.trees import find_leaf
+from gapfit.kernels.trees import find_leaf, find_leaves
 
 
 @helper
@@ -56,13 +56,13 @@ def group_by_leaf(
     """`members` and `starts`, such that members[starts[leaf]:starts[leaf + 1]] index the `rows` in a leaf."""
     leaves = np.empty((len(roots), len(rows)), np.int64)
     starts = np.zeros(len(nodes) + 2, np.int32)
+    members = np.empty(leaves.size, np.int64)
     for tree in range(len(roots)):
+        find_leaves(nodes, roots[tree], bins, rows, leaves[tree], members)
         for i in range(len(rows)):
-            leaves[tree, i] = find_leaf(nodes, roots[tree], bins, rows[i])
             starts[leaves[tree, i] + 2] += 1
     for node in range(2, len(starts)):
         starts[node] += starts[node - 1]
-    members = np.empty(leaves.size, np.int64)
     for tree in range(len(roots)):
         for i in range(len(rows)):
             members[starts[leaves[tree, i] + 1]] = i

@@ -44,6 +44,29 @@ def find_leaf(nodes: np.ndarray, node: int, bins: np.ndarray, row: int) -> int:
 
 
 @helper
+def find_leaves(
+    nodes: np.ndarray, root: int, bins: np.ndarray, rows: np.ndarray, leaves: np.ndarray, moving: np.ndarray
+) -> None:
+    """Set leaves[i] to the leaf that rows[i] reaches. `moving` is scratch space as long as `rows`.
+
+    All rows descend a level at a time, which leaves the processor no branch to guess.
+    """
+    count = uint64(len(rows) if nodes[root, 0] != _LEAF else 0)
+    for i in range(uint64(len(rows))):
+        leaves[i], moving[i] = root, i
+    while count:
+        still = uint64(0)
+        for place in range(count):
+            i = uint64(moving[place])
+            node = uint64(leaves[i])
+            rule = nodes[node, 0]
+            child = nodes[node, 1] + _goes_right(bins[uint64(rule >> 16), uint64(rows[i])], rule)
+            leaves[i], moving[still] = child, i
+            still += uint64(nodes[uint64(child), 0] != _LEAF)
+        count = still
+
+
+@helper
 def _leaf_value(nodes: np.ndarray, leaf: int) -> np.float32:
     return np.int32(nodes[uint64(leaf), 1]).view(np.float32)
 
@@ -92,7 +115,7 @@ def _scan_histogram(
     weights = (1 << shift) - 1
     weight, target = float(total & weights), float(total >> shift)
     left, best_left, best_range, previous = 0, 0, 0, 0
-    slot = 0
+    slot, smallest = 0, min_leaf * (weight - min_leaf)
     for word in range(4):
         bits = occupied[word]
         occupied[word] = 0
@@ -107,12 +130,16 @@ def _scan_histogram(
             # The fall in squared error is imbalance^2 / (side weight x rest weight x weight).
             imbalance = float(side >> shift) * weight - target * side_weight
             size = side_weight * rest_weight
-            if (imbalance * imbalance > best * size) & (min(side_weight, rest_weight) >= min_leaf):
-                best, best_left = imbalance * imbalance / size, side
-                best_range = byte << 8 if nominal else (previous + byte - 1) >> 1
+            gain = imbalance * imbalance / size if size >= smallest else 0.0
+            # Masks, since the processor would often guess a branch here wrongly.
+            better = -np.int64(gain > best)
+            best_left ^= (best_left ^ side) & better
+            best_range ^= (best_range ^ (previous << 8 | byte)) & better
+            best = max(best, gain)
             left += slot
             previous = byte
-    return best, best_range, best_left, slot != total
+    before, at = best_range >> 8, best_range & 255
+    return best, at << 8 if nominal else (before + at - 1) >> 1, best_left, slot != total
 
 
 @helper
@@ -202,7 +229,8 @@ def grow_forest(
             if depth < max_depth and weight >= 2 * min_leaf and 0 < total >> shift < weight * one:
                 any_varies = False
                 for attempt in range(len(columns)):
-                    if attempt >= tried and any_varies:
+                    # Two rows are parted as well by the first column that parts them as by any other.
+                    if (attempt >= tried or stop - start == 2) and any_varies:
                         break
                     stream += 1
                     pick = attempt + random_below(key, stream, len(columns) - attempt)
@@ -242,9 +270,11 @@ def grow_forest(
 @kernel
 def tally_leaves(nodes: np.ndarray, roots: np.ndarray, bins: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
     """Add up the leaves that rows[i] reaches in out[i]: their values if it has one slot, else class votes."""
+    leaves, moving = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
     for root in roots:
+        find_leaves(nodes, root, bins, rows, leaves, moving)
         for i in range(len(rows)):
-            value = _leaf_value(nodes, find_leaf(nodes, root, bins, rows[i]))
+            value = _leaf_value(nodes, leaves[i])
             if out.shape[1] == 1:
                 out[i, 0] += value
             else:

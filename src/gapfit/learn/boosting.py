@@ -108,7 +108,7 @@ class XGBoost(Learner):
         booster = self._booster([matrix], training.outcome.event, seed)
         for iteration in range(tuning.rounds):
             booster.update(matrix, iteration)
-        self.booster_ = booster.reset()
+        self.booster_ = booster
         self.recalibration_ = tuning.recalibration
         return self
 
@@ -141,7 +141,8 @@ class XGBoost(Learner):
 def _matrix(training: Training) -> Any:
     import xgboost
 
-    kinds = ["c" if nominal else "q" for nominal in training.layout.nominal]
+    # XGBoost decodes the list again in every round, so it is left out where it says nothing.
+    kinds = np.where(training.layout.nominal, "c", "q").tolist() if training.layout.nominal.any() else None
     return xgboost.DMatrix(
         training.values, training.outcome.event, feature_types=kinds, enable_categorical=True, nthread=1
     )
