@@ -33,8 +33,8 @@ class MeanMatching(Storable):
 class PMMImputer(MICEImputer):
     """Chained equations that copy the value of one of the `donors` patients with the nearest predicted mean.
 
-    Donors are scored with the estimated coefficients and recipients with drawn ones. Unordered categories
-    have no mean, so they are drawn from a multinomial model.
+    Donors are scored with the estimated coefficients and recipients with drawn ones. Flags and unordered
+    categories are drawn from logistic models, as by default in R's mice.
     """
 
     summary = "Multiple imputation that borrows real values from patients with a similar predicted mean."
@@ -53,7 +53,7 @@ class PMMImputer(MICEImputer):
         self.donors = donors
 
     def _fit_column(self, table: DesignTable, target: Target, previous: Any, rng: np.random.Generator) -> ColumnModel:
-        if self.layout_.nominal[target.index]:
+        if self.layout_.nominal[target.index] or target.levels == 2:
             return draw_logistic(table, target, previous, rng)
         regression = draw_linear(table, target, previous and previous.penalty, rng)
         drawn, estimated = regression.coefficients
