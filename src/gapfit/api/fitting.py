@@ -18,9 +18,9 @@ def fit(data: Any, outcome: Any, *, strategy: Any, learner: Any, seed: int = 0, 
 
 
 def fit_audited(model: RiskModel, audit: Audit) -> RiskModel:
-    """Fit `model`, which then reads new patients with the cohort's own missing codes and ID columns."""
-    if audit.outcome is None:
+    """Fit `model`, which then reads new patients with the cohort's own outcome, missing codes and ID columns."""
+    if audit.labels is None:
         raise InputError("A model needs an outcome. Name its column with --outcome.")
     missing = {name: codes for name, codes in audit.options.missing.items() if name in audit.predictors}
-    model.set_params(missing=missing, id_columns=audit.id_columns)
-    return model.fit(audit.predictors, audit.outcome.strata, audit.groups)
+    model.set_params(event=audit.options.event or None, missing=missing, id_columns=audit.id_columns)
+    return model.fit(audit.predictors, audit.labels, audit.groups)

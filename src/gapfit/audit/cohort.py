@@ -75,6 +75,7 @@ class _Pass:
             strengths=strengths,
             rows_read=len(self.frame),
             event_labels=event_labels,
+            labels=None if outcome is None else self.frame[self.options.outcome].iloc[rows].reset_index(drop=True),
         )
 
     def _read_outcome(self) -> tuple[np.ndarray, Binary | None, list[str]]:

@@ -84,6 +84,8 @@ class Audit:
     rows_read: int
     event_labels: list[str]
     """The outcome's values that count as the event."""
+    labels: pd.Series | None
+    """The outcome as the table spells it."""
 
     @property
     def n_rows(self) -> int:
