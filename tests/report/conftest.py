@@ -1,5 +1,7 @@
 """Reports of real audits and analyses, on cohorts that stretch the page in different ways."""
 
+import os
+import shutil
 from functools import cache
 from importlib.resources import files
 from types import SimpleNamespace
@@ -7,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
 from scipy.special import expit
 
 from gapfit.analysis import analyse_comparison
@@ -15,6 +18,7 @@ from gapfit.data.reading import read_table
 from gapfit.report import RunFacts, write_comparison_report, write_profile_report
 from gapfit.study.held_out import Candidate, HeldOut
 
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 STRATEGIES = ["mean", "mean+indicator", "mean+bagged", "mice", "missforest"]
 LEARNERS = ["logistic", "forest", "xgboost"]
 MARKUP = '<img src="x.png"><b class="injected">'
@@ -113,3 +117,21 @@ def any_report(request, report):
 @pytest.fixture(scope="session")
 def odd_names():
     return ODD_NAMES
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def tab(browser):
+    opened = browser.new_page(viewport={"width": 1280, "height": 720}, offline=True)
+    yield opened
+    opened.close()

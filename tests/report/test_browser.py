@@ -1,37 +1,16 @@
 """The pages as a reader meets them, in headless Chromium."""
 
-import os
 import shutil
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import sync_playwright
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 TEXT_OUTSIDE_FIGURE = """[...document.querySelectorAll('text')].filter(text => {
     const box = text.getBoundingClientRect(), frame = document.documentElement.getBoundingClientRect();
     return box.width && (box.left < -1 || box.top < -1 || box.right > frame.right + 1
         || box.bottom > frame.bottom + 1);
 }).map(text => text.textContent)"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        yield launched
-        launched.close()
-
-
-@pytest.fixture
-def tab(browser):
-    opened = browser.new_page(viewport={"width": 1280, "height": 720}, offline=True)
-    yield opened
-    opened.close()
 
 
 def test_the_page_stands_alone_and_fits_desktop_and_phone(tab, any_report, tmp_path):

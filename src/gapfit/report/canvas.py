@@ -116,15 +116,20 @@ def as_percent(axes: Iterable[Axis]) -> None:
         axis.set_major_formatter(lambda share, _: f"{100 * share:z.4g}%")
 
 
-def short_label(name: object) -> str:
+def short_label(name: object, letters: float = _LONGEST_LABEL) -> str:
     """A name that fits a margin. Long names often differ only at the end, so the middle is what goes."""
     # XML cannot hold control characters.
     text = " ".join("".join(letter if letter.isprintable() else " " for letter in str(name)).split())
-    label, kept = text, min(len(text), _LONGEST_LABEL)
-    while _letters_wide(label) > _LONGEST_LABEL:
+    label, kept = text, min(len(text), int(letters))
+    while _letters_wide(label) > letters:
         kept -= 1
         label = f"{text[: kept - kept // 2]}…{text[len(text) - kept // 2 :]}"
     return label
+
+
+def inches_wide(name: object) -> float:
+    """The room that a name takes as a short label."""
+    return _INCHES_A_LETTER * _letters_wide(short_label(name))
 
 
 def _letters_wide(text: str) -> float:

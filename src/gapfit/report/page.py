@@ -6,6 +6,7 @@ import base64
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,16 @@ MOST_ROWS = 20
 """How many of a cohort's columns a figure shows. The tables hold them all."""
 
 _UNDEFINED = "\N{EN DASH}"
+
+
+class _Rows:
+    """Each table as rows, made when a template asks, since many are only saved."""
+
+    def __init__(self, tables: Mapping[str, pd.DataFrame]) -> None:
+        self._rows = cache(lambda name: tables[name].to_dict("records"))
+
+    def __getitem__(self, name: str) -> list[dict[str, Any]]:
+        return self._rows(name)
 
 
 def write_report(
@@ -61,9 +72,8 @@ def write_report(
     environment.filters |= {"fixed": fixed, "percent": percent, "counted": counted}
     environment.filters |= {"short": short_label, "first_few": first_few}
     environment.globals |= {"figures": figures, "most_rows": MOST_ROWS}
-    rows = {name: table.to_dict("records") for name, table in tables.items()}
     page = folder / "report.html"
-    write_atomically(page, environment.get_template(template).render(tables=rows, **context).encode())
+    write_atomically(page, environment.get_template(template).render(tables=_Rows(tables), **context).encode())
     return page
 
 

@@ -1,0 +1,210 @@
+"""Which rows and columns of a simulation's tables the page shows, and how each cell is written."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+import pandas as pd
+
+from gapfit.analysis.simulation import SimulationAnalysis
+from gapfit.analysis.simulation.phrases import condition_name
+from gapfit.metrics import METRICS
+from gapfit.report.multiples import Row, grouped
+from gapfit.report.page import counted, fixed, percent
+
+_TIMES = " \N{MULTIPLICATION SIGN} "
+
+
+class View(NamedTuple):
+    table: str
+    words: str
+    """The columns that name a row, with spaces between."""
+    numbers: str
+    """Keys of `_CELLS`. "metrics" is a column for each key metric, and "terms" one for each ANOVA term."""
+    every_metric: bool = False
+    """Keep the rows of all key metrics, not only the study's."""
+
+
+class Shown(NamedTuple):
+    file: str
+    headings: list[str]
+    words: int
+    rows: list[list[str]]
+
+
+_TEST = "repeats difference p_holm p_equivalence_holm verdict"
+_FRIEDMAN = "repeats first statistic p p_holm"
+_ANOVA = "repeats f df epsilon p_uncorrected p p_holm partial_eta2"
+VIEWS = {
+    "cohorts": View(
+        "cohorts", "cohort outcome", "patients rows events predictors events_per_predictor test incomplete_rows"
+    ),
+    "predictors": View("predictors", "cohort column kind", "observed typical"),
+    "arms": View("arms", "arm cohorts mechanisms rates strategies learners", "records"),
+    "reference": View("reference", "cohort learner", "metrics"),
+    "strategy_means": View("strategy_means", "cohort learner strategy", "metrics"),
+    "arm_means": View("strategy_means", "arm cohort learner strategy", "conditions metrics"),
+    "friedman_overall": View("friedman_overall", "cohort learner", _FRIEDMAN),
+    "friedman": View("friedman", "cohort learner condition", f"{_FRIEDMAN} p_holm_study"),
+    "paired": View("paired", "cohort learner against", _TEST),
+    "paired_all": View("paired", "cohort learner against scale", "repeats difference p_holm verdict", True),
+    "anova_learners": View("anova_learners", "cohort term", _ANOVA),
+    "learner_contrasts": View(
+        "learner_contrasts", "cohort learner against", "repeats median_interval p p_holm verdict"
+    ),
+    "anova_terms": View("anova", "cohort learner", "terms"),
+    "anova": View("anova", "cohort learner term", _ANOVA),
+    "decomposition_means": View("decomposition_means", "cohort learner strategy", "conditions metrics"),
+    "decomposition": View("decomposition", "cohort learner against", "repeats median_interval p p_holm verdict"),
+    "decomposition_friedman": View("decomposition_friedman", "cohort learner condition", _FRIEDMAN),
+    "pooled_order": View("pooled_order", "cohort learner", "per_repeat pooled rho same_best"),
+    "transfer_summary": View(
+        "transfer_summary", "cohort other learner", "mean_rho lowest highest same_best conditions"
+    ),
+    "detectable": View(
+        "detectable", "cohort learner pairs_of", "median largest largest_observed exceeding comparisons"
+    ),
+    "indicator": View("indicator", "cohort learner strategy", _TEST),
+    "leak_means": View("leak_means", "cohort learner strategy condition columns", "metrics"),
+    "complete_cases": View(
+        "complete_cases", "cohort strategy learner condition", "train_kept test_kept ok untrainable unscorable score"
+    ),
+    "other_mechanisms": View(
+        "other_mechanisms", "cohort learner mechanism", "rho same_best same_rates repeats first p_holm"
+    ),
+    "grid_means": View("grid_means", "arm cohort learner strategy settings", "metrics"),
+    "grid_tests": View(
+        "grid_tests", "arm cohort learner strategy settings scale", "repeats difference p_holm verdict", True
+    ),
+    "shap_means": View("shap_means", "cohort learner strategy", "repeats correlation"),
+    "achieved_rates": View("achieved_rates", "cohort condition", "repeats achieved"),
+    "failures": View("failures", "cohort learner strategy condition status reason", "count"),
+}
+
+
+def p_value(p: float) -> str:
+    """Never rounded across 0.05."""
+    return "<0.001" if p < 0.001 else "0.049" if 0.049 < p < 0.05 else fixed(p)
+
+
+def _spread(row: Row) -> str:
+    return fixed(row["mean"]) + ("" if math.isnan(row["sd"]) else f" \N{PLUS-MINUS SIGN} {fixed(row['sd'])}")
+
+
+def _interval(*keys: str) -> Callable[[Row], str]:
+    def write(row: Row) -> str:
+        estimate, low, high = (fixed(row[key], 4) for key in keys)
+        return estimate if math.isnan(row[keys[1]]) else f"{estimate} ({low} to {high})"
+
+    return write
+
+
+def _typical(row: Row) -> str:
+    if isinstance(row["level"], str):
+        return f"{row['level']} ({percent(row['share'])})"
+    return f"{row['mean']:,.5g} \N{PLUS-MINUS SIGN} {row['sd']:,.5g}"
+
+
+def _number(key: str, decimals: int) -> Callable[[Row], str]:
+    return lambda row: fixed(row[key], decimals)
+
+
+def _p(key: str) -> Callable[[Row], str]:
+    return lambda row: p_value(row[key])
+
+
+_CELLS: dict[str, tuple[str, Callable[[Row], str]]] = {
+    "condition": ("Condition", lambda row: condition_name(row["mechanism"], row["rate"])),
+    "term": ("Effect", lambda row: row["term"].replace(":", _TIMES)),
+    "events": ("Events", lambda row: f"{row['events']:,} ({percent(row['event_rate'])})"),
+    "events_per_predictor": ("Training events per predictor", _number("events_per_predictor", 1)),
+    "test": ("Test rows (events)", lambda row: f"{row['test_rows']:,} ({row['test_events']:,})"),
+    "typical": ("Mean and SD, or commonest level", _typical),
+    "difference": ("Mean difference (95% interval)", _interval("difference", "low", "high")),
+    "median_interval": ("Median difference (95% interval)", _interval("median", "median_low", "median_high")),
+    "p": ("p", _p("p")),
+    "p_holm": ("Holm p", _p("p_holm")),
+    "p_holm_study": ("Holm p, whole study", _p("p_holm_study")),
+    "p_equivalence_holm": ("Holm p of equivalence", _p("p_equivalence_holm")),
+    "p_uncorrected": ("p if spherical", _p("p_uncorrected")),
+    "first": ("Ranked first", lambda row: row["first"]),
+    "statistic": ("Chi-square (df)", lambda row: f"{fixed(row['statistic'], 1)} ({row['df']})"),
+    "f": ("F", _number("f", 2)),
+    "df": ("df", lambda row: f"{row['df1']}, {row['df2']}"),
+    "epsilon": ("Epsilon", _number("epsilon", 2)),
+    "partial_eta2": ("Partial \N{GREEK SMALL LETTER ETA}\N{SUPERSCRIPT TWO}", _number("partial_eta2", 2)),
+    "per_repeat": ("AUROC, mean of repeats", _number("per_repeat", 3)),
+    "pooled": ("AUROC, pooled", _number("pooled", 3)),
+    "rho": ("Rank correlation", _number("rho", 2)),
+    "mean_rho": ("Mean rank correlation", _number("mean_rho", 2)),
+    "lowest": ("Lowest", _number("lowest", 2)),
+    "highest": ("Highest", _number("highest", 2)),
+    "median": ("Median detectable", _number("median", 4)),
+    "largest": ("Largest detectable", _number("largest", 4)),
+    "largest_observed": ("Largest observed", _number("largest_observed", 4)),
+    "train_kept": ("Training rows left", lambda row: f"{row['train_complete']:,.0f} of {row['train_rows']:,.0f}"),
+    "test_kept": ("Test rows left", lambda row: f"{row['test_complete']:,.0f} of {row['test_rows']:,.0f}"),
+    "ok": ("Scored", lambda row: f"{row['ok']} of {row['splits']}"),
+    "score": ("Score (repeats)", lambda row: f"{_spread(row)} ({row['repeats']})"),
+    "correlation": ("Rank correlation", _spread),
+    "achieved": ("Share hidden", _spread),
+}
+
+
+def _cell(key: str, row: Row) -> str:
+    if key in _CELLS:
+        return _CELLS[key][1](row)
+    value = row[key]
+    return (
+        ("yes" if value else "no") if isinstance(value, bool) else counted(value) if isinstance(value, int) else value
+    )
+
+
+def _rows(name: str, table: pd.DataFrame, analysis: SimulationAnalysis) -> pd.DataFrame:
+    view, design = VIEWS[name], analysis.design
+    if "metric" in table:
+        wanted = _metrics(analysis) if view.every_metric or "metrics" in view.numbers else [design.metric]
+        table = table[table["metric"].isin(wanted)]
+    if view.table == "strategy_means":
+        table = table[(table["arm"] == design.main) == (name == "strategy_means")]
+    if name == "failures":
+        keys = [key for key in table if key not in ("repeat", "fold")]
+        table = table.groupby(keys, sort=False).size().reset_index(name="count")
+    return table
+
+
+def _metrics(analysis: SimulationAnalysis) -> list[str]:
+    return [name for name in METRICS if name in (*analysis.design.key_metrics, "auprc")]
+
+
+def show(name: str, analysis: SimulationAnalysis) -> Shown | None:
+    """A view as text, or None if the study has no rows for it."""
+    view = VIEWS[name]
+    if view.table not in analysis.tables:
+        return None
+    words, numbers = view.words.split(), view.numbers.split()
+    across = {"metrics": "metric", "terms": "term"}.get(numbers[-1])
+    keys = [*words, *(numbers[:-1] if across else numbers)]
+    rows = _rows(name, analysis.tables[view.table], analysis).to_dict("records")
+    headings = [_CELLS[key][0] if key in _CELLS else key.replace("_", " ").capitalize() for key in keys]
+    lines = [[_cell(key, row) for key in keys] for row in rows]
+    if across:
+        levels = [level for (level,) in grouped(rows, across)]
+        headings += [METRICS[level].label if across == "metric" else level.replace(":", _TIMES) for level in levels]
+        wide: dict[tuple[str, ...], dict[str, str]] = {}
+        for line, row in zip(lines, rows, strict=True):
+            text = _spread(row) if across == "metric" else f"{fixed(row['f'], 1)} ({p_value(row['p_holm'])})"
+            fewer = f" [{row['repeats']}]" * (row["repeats"] < analysis.design.repeats)
+            wide.setdefault(tuple(line), {})[row[across]] = text + fewer
+        lines = [[*line, *(cells.get(level, "") for level in levels)] for line, cells in wide.items()]
+    return Shown(view.table, headings, len(words), _without_repeats(lines, len(words) - 1)) if lines else None
+
+
+def _without_repeats(lines: list[list[str]], most: int) -> list[list[str]]:
+    """Blank the leading cells that the line above shares."""
+    tidied = lines[:1]
+    for above, line in pairwise(lines):
+        shared = next((place for place in range(most) if above[place] != line[place]), most)
+        tidied.append([""] * shared + line[shared:])
+    return tidied
