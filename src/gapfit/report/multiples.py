@@ -65,6 +65,9 @@ class Multiples:
 
         per_group = max(Counter(key[0] for key in self.panels).values())
         self.columns = min(self.most_columns, max(2, per_group if per_group > 1 else len(self.panels)))
+        if per_group == 4 and self.columns == 3:
+            # Two lines of two keep each cohort's panels together.
+            self.columns = 2
         legend_lines = math.ceil(len(self.legend) / self._legend_columns()) if self.legend else 0
         top, bottom, side = _LEGEND_LINE * legend_lines, 0.26 * bool(self.x_label), 0.22 * bool(self.y_label)
         step, self.slot = _TITLE + self.height + self.below, (PAGE - side) / self.columns

@@ -130,6 +130,7 @@ _CELLS: dict[str, tuple[str, Callable[[Row], str]]] = {
     "p_uncorrected": ("p if spherical", _p("p_uncorrected")),
     "first": ("Ranked first", lambda row: row["first"]),
     "statistic": ("Chi-square (df)", lambda row: f"{fixed(row['statistic'], 1)} ({row['df']})"),
+    "reason": ("First reason", lambda row: row["reason"]),
     "f": ("F", _number("f", 2)),
     "df": ("df", lambda row: f"{row['df1']}, {row['df2']}"),
     "epsilon": ("Epsilon", _number("epsilon", 2)),
@@ -169,8 +170,8 @@ def _rows(name: str, table: pd.DataFrame, analysis: SimulationAnalysis) -> pd.Da
     if view.table == "strategy_means":
         table = table[(table["arm"] == design.main) == (name == "strategy_means")]
     if name == "failures":
-        keys = [key for key in table if key not in ("repeat", "fold")]
-        table = table.groupby(keys, sort=False).size().reset_index(name="count")
+        keys = [key for key in table if key not in ("repeat", "fold", "reason")]
+        table = table.groupby(keys, sort=False).agg(reason=("reason", "first"), count=("reason", "size")).reset_index()
     return table
 
 

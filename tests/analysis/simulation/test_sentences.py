@@ -102,6 +102,13 @@ def test_a_strategy_that_never_scores_does_not_silence_the_rest(study):
     assert set(rows(analysis.tables["paired"], metric="auroc", against="median")["verdict"]) == {"untested"}
 
 
+def test_two_repeats_are_described_and_never_tested(study):
+    auroc = 0.7 + 0.03 * cells(study, strategy="mice")
+    analysis = planted(study, auroc=np.where(study.records["repeat"] < 2, auroc, np.nan))
+    assert "no test between strategies" in analysis.title
+    assert "mice minus mean, was +0.0300. Too few repeats" in said(analysis, "paired")
+
+
 @settings(max_examples=8)
 @given(st.integers(0, 1000), st.sampled_from([0, 0.02, 0.5, 1]))
 def test_mirroring_the_metric_changes_no_conclusion(study, seed, missing):

@@ -47,7 +47,7 @@ TOPICS = {
     "profiles": Topic("Rates and mechanisms", means.profiles, "by_rate by_mechanism"),
     "anova": Topic("Interactions", anova.within_learners, "anova"),
     "decomposition": Topic(
-        "Source of the gain", decomposition.decompose, "decomposition decomposition_means decomposition_friedman"
+        "Draws or ensemble", decomposition.decompose, "decomposition decomposition_means decomposition_friedman"
     ),
     "pooled": Topic(
         "Pooled predictions",

@@ -41,6 +41,6 @@ def contrast_learners(design: Design) -> Section:
                 f"was more favourable {series(more)}" if more else "was not shown to differ between any two learners"
             )
             sentences.append(f"{subject} {outcome}.{fewer_repeats(found, design.repeats)}")
-    if not rows:
-        raise Unsupported("two learners that each ran the focus and the baseline")
+    if not sentences:
+        raise Unsupported("three repeats, and two learners that each ran the focus and the baseline")
     return Section({"learner_contrasts": pd.DataFrame(rows)}, sentences)

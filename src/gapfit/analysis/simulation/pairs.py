@@ -68,6 +68,12 @@ def sentence(design: Design, rows: Sequence[Row], subject: object, other: object
     """What one comparison showed in each cohort and learner."""
     metric = metric or design.metric
     rows = [row for row in rows if row["metric"] == metric]
+    if all(row["verdict"] == "untested" for row in rows):
+        seen = span((row["difference"] for row in rows), "+z.4f")
+        return (
+            f"The mean difference in {tested_name(metric)}, {subject} minus {other}, was {seen}. Too few repeats "
+            "have scores for a test."
+        )
     clauses = []
     for way in ("better", "worse"):
         if found := [row for row in rows if row["verdict"].startswith(way)]:
