@@ -65,6 +65,24 @@ def imputation_score(truth, given, stacked):
     return np.mean(scores)
 
 
+def draw_score(truth, given, stacked):
+    """1 - energy score / that of drawing any observed value, averaged over columns; NaN for a single draw.
+
+    Unlike the error of a best guess, it gives no reward for draws that crowd towards the commonest value.
+    """
+    scores, rng = [], np.random.default_rng(0)
+    for name in truth:
+        hidden = np.flatnonzero(given[name].isna() & truth[name].notna())
+        if len(hidden) == 0 or len(stacked) == len(truth):
+            continue
+        seen, actual = given[name].dropna().to_numpy(), truth[name].to_numpy()[hidden]
+        apart = (lambda a, b: np.abs(a - b)) if seen.dtype.kind in "fi" else np.not_equal
+        sides = stacked[name].to_numpy().reshape(-1, len(truth))[:, hidden], rng.choice(seen, (200, len(hidden)))
+        energy = [apart(draws, actual).mean() - apart(draws, np.roll(draws, 1, axis=0)).mean() / 2 for draws in sides]
+        scores.append(1 - energy[0] / energy[1])
+    return np.mean(scores) if scores else np.nan
+
+
 def iterative(frame, seed):
     settings = {"sample_posterior": True, "max_iter": 5, "skip_complete": True}
     draws = [IterativeImputer(random_state=5 * seed + draw, **settings).fit_transform(frame) for draw in range(5)]
@@ -96,10 +114,17 @@ def imputer_rows(folder, rscript, wanted):
             if name not in wanted or (is_r and not rscript):
                 continue
             full, seen = (truth, given) if is_r else (numbers, numbers.mask(given.isna()))
+            if peer == "norm":
+                # R stops with a singular matrix on this column, which `dzgroup` determines.
+                full, seen = (table.drop(columns="dzclass", errors="ignore") for table in (full, seen))
             ours, draws = timed(partial(own_imputer, name, settings, seen), max(runs, 2))
             theirs, filled = in_r(rscript, peer, seen, runs) if is_r else timed(partial(peer, seen), runs)
-            scores = [[imputation_score(full, seen, run) for run in side] for side in (map(pd.concat, draws), filled)]
-            yield name, label, size, ours, theirs, *map(np.mean, scores)
+            sides = [pd.concat(run) for run in draws], filled
+            scores = [
+                [np.mean([score(full, seen, run) for run in side]) for side in sides]
+                for score in (imputation_score, draw_score)
+            ]
+            yield name, label, size, ours, theirs, scores
 
 
 def own_forest(seed):
@@ -126,7 +151,7 @@ def forest_rows(folder, rscript):
             peers["ranger"] = in_r(rscript, "ranger", X.assign(y=y, held=held.astype(int)), 5)
         for label, (theirs, their_risks) in peers.items():
             scores = [[roc_auc_score(y[held], risk) for risk in side] for side in (risks, their_risks)]
-            yield "forest", label, size, ours, theirs, *map(np.mean, scores)
+            yield "forest", label, size, ours, theirs, [np.mean(scores, axis=1), [np.nan, np.nan]]
 
 
 def one_patient(folder):
@@ -151,14 +176,15 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     threadpool_limits(1)
     print(
-        "| gapfit | Peer | Table | gapfit, s | Peer, s | Ratio | Accuracy, gapfit | Accuracy, peer |\n"
+        "| gapfit | Peer | Table | gapfit, s | Peer, s | Ratio | Accuracy: gapfit, peer | Draws: gapfit, peer |\n"
         + "|---" * 8
         + "|"
     )
     sources = [imputer_rows(arguments.folder, arguments.rscript, wanted)]
     sources += [forest_rows(arguments.folder, arguments.rscript)] * ("forest" in wanted)
-    for name, peer, size, ours, theirs, our_score, their_score in (row for source in sources for row in source):
-        figures = f"{ours:.3g} | {theirs:.3g} | {theirs / ours:.1f}x | {our_score:.3f} | {their_score:.3f}"
+    for name, peer, size, ours, theirs, scores in (row for source in sources for row in source):
+        figures = f"{ours:.3g} | {theirs:.3g} | {theirs / ours:.1f}x"
+        figures += "".join(" | " + ("" if np.isnan(a) else f"{a:.3f}, {b:.3f}") for a, b in scores)
         print(f"| `{name}` | {peer} | {size} | {figures} |", flush=True)
     if "patient" in wanted:
         one_patient(arguments.folder)

@@ -6,12 +6,10 @@ from sklearn import impute
 
 from gapfit.impute import KNNImputer
 from gapfit.kernels.donors import match_means
-from gapfit.kernels.random import hash_rows
 
 
 def matched(donor_means, mean, k, count=600):
-    rows = np.arange(count)
-    return match_means(donor_means, np.full(count, mean), k, rows, hash_rows(rows[:, None].copy(), 0), 0)
+    return match_means(donor_means, np.full(count, mean), k, np.random.default_rng(0).random(count))
 
 
 @given(st.integers(0, 1000), st.integers(1, 8), st.floats(-4, 4))

@@ -10,8 +10,8 @@ from sklearn.linear_model import BayesianRidge, LogisticRegression, Ridge
 from gapfit.impute.chained import Target
 from gapfit.impute.regressions import draw_logistic
 from gapfit.impute.tables import DesignTable
-from gapfit.kernels.linear import draw_classes, draw_regression, fit_logistic, linear_scores
-from gapfit.kernels.random import hash_rows
+from gapfit.kernels.linear import draw_classes, draw_regression, fit_logistic
+from gapfit.kernels.random import hash_rows, keyed_uniforms
 from gapfit.learn.design import Design
 
 
@@ -70,7 +70,7 @@ def test_multinomial_draws_centre_on_the_likelihood_and_spread_like_it():
     x = rng.normal(size=(1500, 2))
     level = np.array([rng.choice(3, p=p) for p in softmax(x @ [[0, 1, -0.5], [0, 0.3, 1]] + [0.8, 0.2, -0.4], axis=1)])
     values, layout = as_matrix(pd.DataFrame(x).assign(kind=np.array(list("abc"))[level]))
-    table = DesignTable(values, np.arange(1500), Design.learn(values, layout), training=True)
+    table = DesignTable(values, Design.learn(values, layout), training=True)
     target, model, contrasts = Target(2, np.arange(1500), np.arange(0), 3), None, []
     for _ in range(400):
         model = draw_logistic(table, target, model, rng)
@@ -82,7 +82,7 @@ def test_multinomial_draws_centre_on_the_likelihood_and_spread_like_it():
 
 def test_gram_matrix_stays_true_as_cells_change():
     values, layout = as_matrix(cohort(200, gaps=0)[0])
-    table, rng = DesignTable(values, np.arange(200), Design.learn(values, layout), True), np.random.default_rng(0)
+    table, rng = DesignTable(values, Design.learn(values, layout), True), np.random.default_rng(0)
     for j in [*range(6), *range(6)]:
         table.write(j, rng.permutation(200)[:60], rng.choice(values[:, j], 60))
     fresh = table.design.matrix(table.columns.T)
@@ -90,12 +90,12 @@ def test_gram_matrix_stays_true_as_cells_change():
     np.testing.assert_allclose(table.gram, fresh.T @ fresh, atol=1e-9)
 
 
-def test_noise_is_normal_and_independent_between_rows_and_streams():
+def test_noise_is_uniform_and_independent_between_rows_and_streams():
     rows = np.arange(20_000)
     keys, design = hash_rows(rows[:, None].copy(), 5), np.ones((20_000, 1))
-    first, second = (linear_scores(design, rows, np.zeros((1, 1)), 1.0, keys, stream) for stream in (0, 4))
-    assert stats.kstest(first, "norm").pvalue > 0.01
+    first, second = (keyed_uniforms(keys, rows, stream) for stream in (0, 1))
+    assert stats.kstest(first, "uniform").pvalue > 0.01
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.025
     assert abs(np.corrcoef(first[1:], first[:-1])[0, 1]) < 0.025
-    drawn = draw_classes(design, rows, np.array([[0.0], [1.0]]), keys, 0)
+    drawn = draw_classes(design, rows, np.array([[0.0], [1.0]]), first)
     assert drawn.mean() == pytest.approx(expit(1), abs=0.012)

@@ -72,6 +72,35 @@ def test_a_wrong_unit_among_the_training_rows_does_not_excuse_one_in_use():
     assert np.isnan(RiskModel("mean").fit(polluted, y).assess(PATIENT | {"albumin": 35}).risk[0])
 
 
+def test_a_code_for_missing_is_not_scored_as_a_value():
+    model = RiskModel("mean").fit(X.assign(packs=np.arange(500) % 40, grade=1 + np.arange(500) % 4), y)
+    table = model.assess([PATIENT | {"packs": packs, "grade": grade} for packs, grade in [(-9, 1), (9, 9), (9, 5)]])
+    assert table.risk.isna().tolist() == [True, True, False]
+    assert table.note[:2].str.contains("code for missing").all()
+
+
+def test_a_whole_file_in_another_unit_is_pointed_out(model, recwarn):
+    model.assess(NEW)
+    assert not recwarn
+    with pytest.warns(gapfit.DataWarning, match="'crp' as a whole"):
+        model.assess(NEW.assign(crp=NEW.crp * 17))
+
+
+def test_a_pooled_risk_does_not_jump_when_a_value_barely_changes(model):
+    jumpy = RiskModel(gapfit.make_imputer("mice", steady_risks=False), random_state=0).fit(X, y)
+    steady, random = (
+        np.abs(m.predict_risk(NEW) - m.predict_risk(NEW.assign(sbp=NEW.sbp + 1e-3))) for m in (model, jumpy)
+    )
+    assert np.quantile(steady, 0.995) < 1e-4 < 0.05 < np.quantile(random, 0.995)
+    assert metrics.brier(NEW_Y, model.predict_risk(NEW)) < metrics.brier(NEW_Y, jumpy.predict_risk(NEW)) + 0.001
+
+
+def test_a_model_from_a_cohort_keeps_the_cohorts_own_labels():
+    fitted = gapfit.fit(X.assign(well=1 - y), "well", event=[0], strategy="mean", learner="logistic")
+    assert fitted.target_ == "well = 0"
+    assert fitted.score(NEW, 1 - NEW_Y) > 0.7
+
+
 def test_no_risk_is_extrapolated(model):
     oldest, older, absurd = (PATIENT | {"age": X.age.max() + years, "crp": None} for years in (0, 5, 1e9))
     assert len(set(model.predict_risk([oldest, older, absurd]))) == 1

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from gapfit.api.progress import log
 from gapfit.audit.names import is_identifier_name
 from gapfit.data.frames import as_list
 from gapfit.data.labels import find_columns, resolve_column
@@ -22,6 +23,7 @@ def assess_file(model_path: Path, data: Path, id_column: str | None = None) -> p
         raise InputError(
             f"{str(model_path)!r} holds an imputer, which gives no risks. Give a model from `compare` or `fit`."
         )
+    log.info("Risk of %s.", model.target_)
     known = as_list(id_column or model.id_columns)
     frame = read_table(data, text=known)
     columns = list(frame.columns)

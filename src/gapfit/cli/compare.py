@@ -54,6 +54,8 @@ def compare(
 def show_comparison(result: "Comparison") -> None:
     names = {"brier": "Brier", "scaled_brier": "scaled Brier", "auroc": "AUROC"}
     table = result.ranking[["strategy", "learner", "brier", "scaled_brier", "auroc", "slope", "standing"]]
+    if not result.verdict.useful:
+        table = table.assign(standing=table["standing"].replace("recommended", "chosen, not useful"))
     formats = {"Brier": "{:.4f}".format, "slope": "{:.2f}".format}
     print(table.rename(columns=names).to_string(index=False, formatters=formats, float_format="{:.3f}".format))
     for failed in result.summary["failed"]:

@@ -44,6 +44,10 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
         """One completed copy of new rows, each depending on that row alone."""
         raise NotImplementedError
 
+    def _fill_steadily(self, values: np.ndarray, draw: int) -> np.ndarray:
+        """As `_fill`, where only the average over all draws matters, and it should not jump with the inputs."""
+        return self._fill(values, draw)
+
     @property
     def n_draws(self) -> int:
         """How many completed tables it gives."""
@@ -67,12 +71,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
         needed = np.ones(values.shape[1], dtype=bool) if needed is None else needed
         return [self._finish(values, draw) for draw in self._fit(values, seed, needed)]
 
-    def fill_matrix(self, values: np.ndarray, draws: int | None = None) -> list[np.ndarray]:
-        """The completed draws of new rows: all of them, or the first `draws`."""
-        count = draws or self.n_draws
+    def fill_matrix(self, values: np.ndarray, draws: int | None = None, steady: bool = False) -> list[np.ndarray]:
+        """The completed draws of new rows: all of them, or the first `draws`. `steady` is for pooled risks."""
+        count, fill = draws or self.n_draws, self._fill_steadily if steady else self._fill
         if not np.isnan(values).any():
             return [values.copy() for _ in range(count)]
-        return [self._finish(values, self._fill(values, draw)) for draw in range(count)]
+        return [self._finish(values, fill(values, draw)) for draw in range(count)]
 
     def _finish(self, values: np.ndarray, filled: np.ndarray) -> np.ndarray:
         return np.where(np.isnan(values), self.layout_.possible(filled), values) if self.clip else filled

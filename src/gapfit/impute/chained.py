@@ -2,24 +2,27 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol, Self
 
 import numpy as np
 
 from gapfit.impute.base import Imputer
 from gapfit.impute.tables import Table
-from gapfit.kernels.random import hash_rows
+from gapfit.kernels.random import hash_rows, keyed_uniforms
 from gapfit.seeds import derive_seed
 
 _START_VALUES = 32
-_STREAMS_PER_STEP = 4
+
+Noise = Callable[[np.ndarray, int], np.ndarray]
+"""Given rows and the number of a step, a uniform random number for each row."""
 
 
 class ColumnModel(Protocol):
     """One column, given the others."""
 
-    def fill(self, table: Any, rows: np.ndarray, stream: int) -> np.ndarray:
-        """Values for `rows`. Any randomness comes from `table.keys` and the four streams from `stream`."""
+    def fill(self, table: Any, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+        """Values for `rows`. Any randomness comes from each row's entry of `uniforms`."""
         ...
 
 
@@ -46,6 +49,8 @@ class ChainedImputer(Imputer):
     """
 
     sweeps: int
+    steady_risks: bool
+    """Whether draws whose risks will be pooled take evenly spaced quantiles, the same for every patient."""
     trace_: np.ndarray
     """Draws x sweeps x columns x 3: the imputed training cells' mean, SD and RMS change. NaN where none."""
     _tracing = False
@@ -59,7 +64,7 @@ class ChainedImputer(Imputer):
         """What `_table` needs to code rows, learned from the observed cells."""
         raise NotImplementedError
 
-    def _table(self, values: np.ndarray, keys: np.ndarray, training: bool) -> Table:
+    def _table(self, values: np.ndarray, training: bool) -> Table:
         raise NotImplementedError
 
     def _fit_column(self, table: Any, target: Target, previous: Any, rng: np.random.Generator) -> ColumnModel:
@@ -97,6 +102,9 @@ class ChainedImputer(Imputer):
         chains = [self._fit_chain(values, targets, needed, draw) for draw in range(self.n_draws)]
         self.models_ = [models for _, models, _ in chains]
         self.sweeps_ = max(sweeps for _, _, sweeps in chains)
+        steps = (self.sweeps_ + 1) * len(targets)
+        shuffled = np.random.default_rng(derive_seed(seed, "steady")).random((self.n_draws, steps)).argsort(axis=0)
+        self.steady_uniforms_ = (shuffled + 0.5) / self.n_draws
         return [completed for completed, _, _ in chains]
 
     def _fit_chain(
@@ -104,15 +112,16 @@ class ChainedImputer(Imputer):
     ) -> tuple[np.ndarray, Models, int]:
         seed = derive_seed(self.seed_, "training", draw)
         rng = np.random.default_rng(seed)
-        table = self._start(values, hash_rows(np.arange(len(values))[:, None].copy(), seed), training=True)
+        noise = partial(keyed_uniforms, hash_rows(np.arange(len(values))[:, None].copy(), seed))
+        missing = [target.missing for target in targets]
+        table = self._start(values, missing, noise, training=True)
         models: Models = [None] * len(targets)
 
         def refit(j: int) -> ColumnModel:
             models[j] = self._fit_column(table, targets[j], models[j], rng)
             return models[j]
 
-        missing = [target.missing for target in targets]
-        steps = self._sweep(table, missing, refit, self.sweeps)
+        steps = self._sweep(table, missing, noise, refit, self.sweeps)
         if self._tracing:
             steps = _recorded(steps, table, missing, self.trace_[draw])
         table, kept, sweeps = self._run(table, models, steps)
@@ -124,33 +133,39 @@ class ChainedImputer(Imputer):
         return np.array(table.columns.T, order="C"), kept, sweeps
 
     def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
-        gaps = np.isnan(values)
         # Single precision, so that a value's last bits, which files do not always keep, change no draw.
         with np.errstate(over="ignore"):
-            words = np.where(gaps, -1, (values + 0.0).astype(np.float32).view(np.int32))
+            words = np.where(np.isnan(values), -1, (values + 0.0).astype(np.float32).view(np.int32))
         keys = hash_rows(words.astype(np.int64, order="C"), derive_seed(self.seed_, "new", draw))
-        table = self._start(values, keys, training=False)
-        missing = [gap.nonzero()[0] for gap in gaps.T]
-        for _ in self._sweep(table, missing, self.models_[draw].__getitem__, self.sweeps_):
+        return self._replay(values, draw, partial(keyed_uniforms, keys))
+
+    def _fill_steadily(self, values: np.ndarray, draw: int) -> np.ndarray:
+        if self.n_draws == 1 or not self.steady_risks:
+            return self._fill(values, draw)
+        return self._replay(values, draw, lambda rows, step: np.full(len(rows), self.steady_uniforms_[draw, step]))
+
+    def _replay(self, values: np.ndarray, draw: int, noise: Noise) -> np.ndarray:
+        missing = [gap.nonzero()[0] for gap in np.isnan(values).T]
+        table = self._start(values, missing, noise, training=False)
+        for _ in self._sweep(table, missing, noise, self.models_[draw].__getitem__, self.sweeps_):
             pass
         return np.array(table.columns.T, order="C")
 
-    def _start(self, values: np.ndarray, keys: np.ndarray, training: bool) -> Table:
-        rows, columns = np.nonzero(np.isnan(values))
-        choices = hash_rows(np.column_stack([keys[rows], columns]), 0) % len(self.starts_)
+    def _start(self, values: np.ndarray, missing: list[np.ndarray], noise: Noise, training: bool) -> Table:
         started = values.copy()
-        started[rows, columns] = self.starts_[choices, columns]
-        return self._table(started, keys, training)
+        for j, rows in enumerate(missing):
+            if len(rows):
+                started[rows, j] = self.starts_[(noise(rows, j) * len(self.starts_)).astype(np.intp), j]
+        return self._table(started, training)
 
     def _sweep(
-        self, table: Table, missing: list[np.ndarray], model_of: Callable[[int], ColumnModel], sweeps: int
+        self, table: Table, missing: list[np.ndarray], noise: Noise, model_of: Callable[[int], ColumnModel], sweeps: int
     ) -> Iterator[None]:
         """Refill each incomplete column in turn, pausing after every sweep."""
-        incomplete = [j for j in self.order_ if len(missing[j])]
-        for sweep in range(sweeps):
-            for j in incomplete:
-                stream = _STREAMS_PER_STEP * (sweep * len(missing) + j)
-                table.write(j, missing[j], model_of(j).fill(table, missing[j], stream))
+        incomplete = [(j, missing[j]) for j in self.order_ if len(missing[j])]
+        for sweep in range(1, sweeps + 1):
+            for j, rows in incomplete:
+                table.write(j, rows, model_of(j).fill(table, rows, noise(rows, sweep * len(missing) + j)))
             yield
 
 

@@ -13,8 +13,8 @@ class ForestChain(ChainedImputer):
     def _learn_coding(self, values: np.ndarray) -> Binning:
         return Binning.learn(values, self.layout_)
 
-    def _table(self, values: np.ndarray, keys: np.ndarray, training: bool) -> BinnedTable:
-        return BinnedTable(values, keys, self.coding_)
+    def _table(self, values: np.ndarray, training: bool) -> BinnedTable:
+        return BinnedTable(values, self.coding_)
 
     def _grow(self, table: BinnedTable, target: Target, growth: Growth, rng: np.random.Generator) -> Trees:
         others = np.array([j for j in sorted(self.order_) if j != target.index], dtype=np.int64)

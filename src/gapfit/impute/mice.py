@@ -21,17 +21,20 @@ class MICEImputer(ChainedImputer):
     summary = "Multiple imputation by chained Bayesian regressions."
     complexity = 1
 
-    def __init__(self, *, m: Count = 5, sweeps: Count = 5, clip: bool = True, random_state: Any = None) -> None:
+    def __init__(
+        self, *, m: Count = 5, sweeps: Count = 5, steady_risks: bool = True, clip: bool = True, random_state: Any = None
+    ) -> None:
         self.m = m
         self.sweeps = sweeps
+        self.steady_risks = steady_risks
         self.clip = clip
         self.random_state = random_state
 
     def _learn_coding(self, values: np.ndarray) -> Design:
         return Design.learn(values, self.layout_)
 
-    def _table(self, values: np.ndarray, keys: np.ndarray, training: bool) -> DesignTable:
-        return DesignTable(values, keys, self.coding_, training)
+    def _table(self, values: np.ndarray, training: bool) -> DesignTable:
+        return DesignTable(values, self.coding_, training)
 
     def _fit_column(self, table: DesignTable, target: Target, previous: Any, rng: np.random.Generator) -> ColumnModel:
         if target.levels:

@@ -23,9 +23,9 @@ class LeafMatching(Storable):
     distinct: np.ndarray
     donor_codes: np.ndarray
 
-    def fill(self, table: BinnedTable, rows: np.ndarray, stream: int) -> np.ndarray:
+    def fill(self, table: BinnedTable, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
         trees = self.trees
-        places = match_leaves(trees.nodes, trees.roots, self.starts, table.bins, rows, table.keys, stream)
+        places = match_leaves(trees.nodes, trees.roots, self.starts, table.bins, rows, uniforms)
         return self.distinct[self.donor_codes[places]]
 
 
@@ -41,6 +41,7 @@ class MICEForestImputer(ForestChain):
         sweeps: Count = 5,
         trees: Count = 10,
         min_leaf: Count = 5,
+        steady_risks: bool = True,
         clip: bool = True,
         random_state: Any = None,
     ) -> None:
@@ -48,6 +49,7 @@ class MICEForestImputer(ForestChain):
         self.sweeps = sweeps
         self.trees = trees
         self.min_leaf = min_leaf
+        self.steady_risks = steady_risks
         self.clip = clip
         self.random_state = random_state
 

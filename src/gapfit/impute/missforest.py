@@ -22,7 +22,7 @@ class ForestGuess(Storable):
     trees: Trees
     is_category: bool
 
-    def fill(self, table: BinnedTable, rows: np.ndarray, stream: int) -> np.ndarray:
+    def fill(self, table: BinnedTable, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
         guess = self.trees.predict(table.bins, rows)
         return np.rint(guess) if self.is_category else guess
 
@@ -76,6 +76,6 @@ class MissForestImputer(ForestChain):
             change = np.array([np.square(moved[numbers] / spread).sum(), np.count_nonzero(moved[categories])])
             if not (change < last_change).any():
                 # New rows can have gaps in many columns at once, even where training rows had none.
-                return self._table(kept.T, table.keys, True), kept_models, max(done, 2)
+                return self._table(kept.T, training=True), kept_models, max(done, 2)
             kept, kept_models, last_change = table.columns.copy(), models.copy(), change
         return table, models, self.sweeps

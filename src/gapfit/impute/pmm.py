@@ -25,9 +25,9 @@ class MeanMatching(Storable):
     donor_values: np.ndarray
     donors: int
 
-    def fill(self, table: DesignTable, rows: np.ndarray, stream: int) -> np.ndarray:
+    def fill(self, table: DesignTable, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
         means = scores(table.matrix, rows, self.coefficients)
-        return self.donor_values[match_means(self.donor_means, means, self.donors, rows, table.keys, stream)]
+        return self.donor_values[match_means(self.donor_means, means, self.donors, uniforms)]
 
 
 class PMMImputer(MICEImputer):
@@ -46,10 +46,11 @@ class PMMImputer(MICEImputer):
         m: Count = 5,
         sweeps: Count = 5,
         donors: Count = 5,
+        steady_risks: bool = True,
         clip: bool = True,
         random_state: Any = None,
     ) -> None:
-        super().__init__(m=m, sweeps=sweeps, clip=clip, random_state=random_state)
+        super().__init__(m=m, sweeps=sweeps, steady_risks=steady_risks, clip=clip, random_state=random_state)
         self.donors = donors
 
     def _fit_column(self, table: DesignTable, target: Target, previous: Any, rng: np.random.Generator) -> ColumnModel:

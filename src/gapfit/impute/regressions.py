@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from gapfit.impute.chained import Target
 from gapfit.impute.tables import DesignTable
@@ -22,8 +23,8 @@ class Regression(Storable):
     noise: float
     penalty: float
 
-    def fill(self, table: DesignTable, rows: np.ndarray, stream: int) -> np.ndarray:
-        return linear_scores(table.matrix, rows, self.coefficients, self.noise, table.keys, stream)
+    def fill(self, table: DesignTable, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+        return linear_scores(table.matrix, rows, self.coefficients) + self.noise * ndtri(uniforms)
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ class Classification(Storable):
     coefficients: np.ndarray
     penalty: float
 
-    def fill(self, table: DesignTable, rows: np.ndarray, stream: int) -> np.ndarray:
-        return draw_classes(table.matrix, rows, self.coefficients, table.keys, stream)
+    def fill(self, table: DesignTable, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+        return draw_classes(table.matrix, rows, self.coefficients, uniforms)
 
 
 def _predictors(table: DesignTable, j: int) -> np.ndarray:

@@ -10,9 +10,8 @@ from gapfit.learn.trees import Binning
 class Table:
     """Complete rows whose imputed cells keep changing. `columns[j]` is column j."""
 
-    def __init__(self, values: np.ndarray, keys: np.ndarray) -> None:
+    def __init__(self, values: np.ndarray) -> None:
         self.columns = np.array(values.T, order="C")
-        self.keys = keys
 
     def write(self, j: int, rows: np.ndarray, values: np.ndarray) -> None:
         self.columns[j][rows] = values
@@ -21,8 +20,8 @@ class Table:
 class DesignTable(Table):
     """For regressions. In training it keeps one Gram matrix, which every column's regression reads."""
 
-    def __init__(self, values: np.ndarray, keys: np.ndarray, design: Design, training: bool) -> None:
-        super().__init__(values, keys)
+    def __init__(self, values: np.ndarray, design: Design, training: bool) -> None:
+        super().__init__(values)
         self.design = design
         self.matrix = design.matrix(values)
         self.gram = self.matrix.T @ self.matrix if training else np.empty((0, 0))
@@ -35,8 +34,8 @@ class DesignTable(Table):
 class BinnedTable(Table):
     """For forests."""
 
-    def __init__(self, values: np.ndarray, keys: np.ndarray, binning: Binning) -> None:
-        super().__init__(values, keys)
+    def __init__(self, values: np.ndarray, binning: Binning) -> None:
+        super().__init__(values)
         self.binning = binning
         self.bins = binning.bins(values)
 

@@ -1,12 +1,12 @@
 """Choosing the observed value that stands in for a missing one.
 
-Each recipient's choice depends on keys[row] and on streams `stream` to `stream + 3`, and on nothing else.
+Each recipient's choice depends on its own entry of `uniforms`, and on no other recipient.
 """
 
 import numpy as np
 
 from gapfit.kernels.compile import helper, kernel
-from gapfit.kernels.random import random_below
+from gapfit.kernels.random import another_below
 from gapfit.kernels.trees import find_leaf, find_leaves
 
 
@@ -22,9 +22,7 @@ def _count_below(ascending: np.ndarray, value: float, inclusive: bool) -> int:
 
 
 @kernel
-def match_means(
-    donor_means: np.ndarray, means: np.ndarray, k: int, rows: np.ndarray, keys: np.ndarray, stream: int
-) -> np.ndarray:
+def match_means(donor_means: np.ndarray, means: np.ndarray, k: int, uniforms: np.ndarray) -> np.ndarray:
     """For each of `means`, the index of one of the k nearest `donor_means`.
 
     `donor_means` ascends, and 1 <= k <= its length. Ties are broken anew for each recipient, or a binary
@@ -33,10 +31,10 @@ def match_means(
     chosen = np.empty(len(means), np.int64)
     last = len(donor_means) - 1
     for i in range(len(means)):
-        mean, key = means[i], keys[rows[i]]
+        mean = means[i]
         above = _count_below(donor_means, mean, False)
         below, donor = above - 1, 0
-        for _ in range(1 + random_below(key, stream, k)):
+        for _ in range(1 + int(uniforms[i] * k)):
             if above > last or (below >= 0 and mean - donor_means[below] < donor_means[above] - mean):
                 donor, below = below, below - 1
             else:
@@ -44,7 +42,7 @@ def match_means(
         matched = donor_means[donor]
         if (donor > 0 and donor_means[donor - 1] == matched) or (donor < last and donor_means[donor + 1] == matched):
             first = _count_below(donor_means, matched, False)
-            donor = first + random_below(key, stream + 1, _count_below(donor_means, matched, True) - first)
+            donor = first + another_below(uniforms[i], _count_below(donor_means, matched, True) - first)
         chosen[i] = donor
     return chosen
 
@@ -77,13 +75,11 @@ def match_leaves(
     starts: np.ndarray,
     bins: np.ndarray,
     rows: np.ndarray,
-    keys: np.ndarray,
-    stream: int,
+    uniforms: np.ndarray,
 ) -> np.ndarray:
     """For each row, the place in `members` of a random donor from the row's leaf in a random tree."""
     chosen = np.empty(len(rows), np.int64)
     for i in range(len(rows)):
-        key = keys[rows[i]]
-        leaf = find_leaf(nodes, roots[random_below(key, stream, len(roots))], bins, rows[i])
-        chosen[i] = starts[leaf] + random_below(key, stream + 1, starts[leaf + 1] - starts[leaf])
+        leaf = find_leaf(nodes, roots[another_below(uniforms[i], len(roots))], bins, rows[i])
+        chosen[i] = starts[leaf] + int(uniforms[i] * (starts[leaf + 1] - starts[leaf]))
     return chosen

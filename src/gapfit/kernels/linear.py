@@ -10,7 +10,6 @@ import numpy as np
 from numpy import uint64
 
 from gapfit.kernels.compile import helper, kernel
-from gapfit.kernels.random import random_normal, random_uniform
 
 _BLOCK = 256
 _MOST_STEPS = 60
@@ -55,27 +54,16 @@ def _score(design: np.ndarray, row: int, coefficients: np.ndarray, output: int) 
 
 
 @kernel
-def linear_scores(
-    design: np.ndarray,
-    rows: np.ndarray,
-    coefficients: np.ndarray,
-    noise: float,
-    keys: np.ndarray,
-    stream: int,
-) -> np.ndarray:
-    """design[rows] @ coefficients[0], plus normal noise of that SD, drawn from each row's key."""
+def linear_scores(design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """design[rows] @ coefficients[0]."""
     scores = np.empty(len(rows))
     for i in range(len(rows)):
         scores[i] = _score(design, rows[i], coefficients, 0)
-        if noise > 0:
-            scores[i] += noise * random_normal(keys[rows[i]], stream)
     return scores
 
 
 @kernel
-def draw_classes(
-    design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray, keys: np.ndarray, stream: int
-) -> np.ndarray:
+def draw_classes(design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     """A class for each row, drawn with probability proportional to exp(design[row] @ coefficients[class])."""
     drawn, odds = np.empty(len(rows)), np.empty(len(coefficients))
     for i in range(len(rows)):
@@ -87,7 +75,7 @@ def draw_classes(
         for k in range(len(odds)):
             total += math.exp(odds[k] - top)
             odds[k] = total
-        point, k = random_uniform(keys[rows[i]], stream) * total, 0
+        point, k = uniforms[i] * total, 0
         while k < len(odds) - 1 and odds[k] < point:
             k += 1
         drawn[i] = k

@@ -1,7 +1,5 @@
 """Counter-based random numbers: a draw depends on its key and stream, never on what was drawn before."""
 
-import math
-
 import numpy as np
 
 from gapfit.kernels.compile import helper, kernel
@@ -25,16 +23,18 @@ def random_below(key: int, stream: int, count: int) -> np.int64:
 
 
 @helper
-def random_uniform(key: int, stream: int) -> float:
-    """A number strictly between 0 and 1."""
-    return (np.int64(random_bits(key, stream) >> np.uint64(12)) + 0.5) * 2.0**-52
+def another_below(uniform: float, count: int) -> np.int64:
+    """A whole number from 0 to count - 1 that follows from `uniform`, yet is unrelated to its size."""
+    return random_below(int(uniform * 2.0**52), 0, count)
 
 
-@helper
-def random_normal(key: int, stream: int) -> float:
-    """A standard normal number, from streams `stream` and `stream + 1`."""
-    radius = math.sqrt(-2.0 * math.log(random_uniform(key, stream)))
-    return radius * math.cos(2.0 * math.pi * random_uniform(key, stream + 1))
+@kernel
+def keyed_uniforms(keys: np.ndarray, rows: np.ndarray, stream: int) -> np.ndarray:
+    """For each of `rows`, a number strictly between 0 and 1 from its key."""
+    uniforms = np.empty(len(rows))
+    for i in range(len(rows)):
+        uniforms[i] = (np.int64(random_bits(keys[rows[i]], stream) >> np.uint64(12)) + 0.5) * 2.0**-52
+    return uniforms
 
 
 @kernel

@@ -52,8 +52,8 @@ def find_leaves(
     All rows descend a level at a time, which leaves the processor no branch to guess.
     """
     count = uint64(len(rows) if nodes[root, 0] != _LEAF else 0)
-    for i in range(uint64(len(rows))):
-        leaves[i], moving[i] = root, i
+    for row in range(len(rows)):
+        leaves[row], moving[row] = root, row
     while count:
         still = uint64(0)
         for place in range(count):

@@ -27,12 +27,15 @@ class Training:
 class Learner(BaseEstimator, Storable):
     """A way to learn risk. Tuning is a step of its own, so that the members of an ensemble pay for it once."""
 
-    summary: ClassVar[str]
-    """One line for a reader of the report."""
     complexity: ClassVar[int] = 1
     """0 for a model that is one equation, 1 for anything else."""
     search_space: ClassVar[dict[str, list[Any]]] = {}
     """The settings that `tune=True` searches."""
+
+    @property
+    def summary(self) -> str:
+        """One line for a reader of the report."""
+        return f"The learner {type(self).__name__}, supplied by the analyst."
 
     @property
     def takes_gaps(self) -> bool:

@@ -35,7 +35,6 @@ class XGBoost(Learner):
     too extreme.
     """
 
-    summary = "Gradient-boosted trees (XGBoost), stopped and recalibrated by inner cross-validation."
     search_space: ClassVar = {"max_depth": [1, 2, 3, 5]}
 
     def __init__(
@@ -58,6 +57,11 @@ class XGBoost(Learner):
         self.min_child_weight = min_child_weight
         self.reg_lambda = reg_lambda
         self.max_bin = max_bin
+
+    @property
+    def summary(self) -> str:
+        how = ", stopped and recalibrated by inner cross-validation" * (self.rounds is None)
+        return "Gradient-boosted trees (XGBoost)" + how + "."
 
     @property
     def takes_gaps(self) -> bool:

@@ -10,7 +10,6 @@ from gapfit.storable import Storable
 
 _MOST_DUMMIES = 30
 _NO_GRAM = np.empty((0, 0))
-_NO_KEYS = np.empty(0, dtype=np.int64)
 
 
 @dataclass(frozen=True)
@@ -61,4 +60,4 @@ class Design(Storable):
 
 def scores(design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     """design[rows] @ coefficients, with each row's result independent of the others to the last bit."""
-    return linear_scores(design, rows, coefficients[None], 0.0, _NO_KEYS, 0)
+    return linear_scores(design, rows, coefficients[None])

@@ -13,10 +13,12 @@ from gapfit.seeds import seeded_clone
 class ForeignLearner(Learner):
     """Any scikit-learn classifier with `predict_proba`. It sees an unordered category as a flag per level."""
 
-    summary = "A scikit-learn classifier supplied by the analyst."
-
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
+
+    @property
+    def summary(self) -> str:
+        return f"The classifier {type(self.estimator).__name__}, supplied by the analyst."
 
     @property
     def takes_gaps(self) -> bool:

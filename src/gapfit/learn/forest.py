@@ -21,7 +21,6 @@ class Forest(Learner):
     trees that did not see each patient; to that end whole patients are sampled.
     """
 
-    summary = "A random forest, recalibrated on patients that its trees did not see."
     search_space: ClassVar = {"min_leaf": [1, 3, 10, 30]}
 
     def __init__(
@@ -36,6 +35,10 @@ class Forest(Learner):
         self.min_leaf = min_leaf
         self.max_depth = max_depth
         self.calibrate = calibrate
+
+    @property
+    def summary(self) -> str:
+        return "A random forest" + ", recalibrated on patients that its trees did not see" * self.calibrate + "."
 
     def fit(self, training: Training, tuning: None, seed: int) -> Self:
         values, event = training.values, training.outcome.event

@@ -24,7 +24,6 @@ class Logistic(Learner):
     cross-validation.
     """
 
-    summary = "Ridge logistic regression, with skewed measurements on a log scale."
     complexity = 0
     search_space: ClassVar = {"penalty": [0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0]}
 
@@ -32,6 +31,10 @@ class Logistic(Learner):
         self.penalty = penalty
         self.standardise = standardise
         self.tame = tame
+
+    @property
+    def summary(self) -> str:
+        return "Ridge logistic regression" + ", with skewed measurements on a log scale" * self.tame + "."
 
     def _learn_design(self, training: Training) -> tuple[Taming | None, Design, np.ndarray]:
         taming = Taming.learn(training.values, training.layout) if self.tame else None

@@ -55,7 +55,7 @@ METRICS = {
 """By name, in the order of the columns of records.csv."""
 
 
-def score(outcome: Binary, risk: ArrayLike) -> dict[str, float]:
+def score(outcome: Binary | ArrayLike, risk: ArrayLike) -> dict[str, float]:
     """Every metric in `METRICS`, with NaN for those that these rows leave undefined."""
-    event, risk = checked(outcome.event, risk, sort=True)
+    event, risk = checked(outcome.event if isinstance(outcome, Binary) else outcome, risk, sort=True)
     return {name: metric.function(event, risk) for name, metric in METRICS.items()}

@@ -37,7 +37,11 @@ def impute_training(
     return imputer, Trainer(training, imputer.fit_matrix(training.values, training.layout, own_seed, needed), seed)
 
 
-def impute_new(imputer: Imputer | None, values: np.ndarray, layout: Layout) -> Imputed:
-    """Hold new rows within the training range, so that no risk is an extrapolation, and fill their gaps."""
+def impute_new(imputer: Imputer | None, values: np.ndarray, layout: Layout, single: bool) -> Imputed:
+    """Hold new rows within the training range, so that no risk is an extrapolation, and fill their gaps.
+
+    `single` says that only the first draw will be used.
+    """
     inside = np.minimum(np.maximum(values, layout.low), layout.high)
-    return Imputed(inside, imputer.fill_matrix(inside) if imputer else [inside], layout.nominal)
+    draws = imputer.fill_matrix(inside, 1 if single else None, steady=not single) if imputer else [inside]
+    return Imputed(inside, draws, layout.nominal)

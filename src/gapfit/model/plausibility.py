@@ -14,6 +14,9 @@ _TAIL = 0.005
 _FEW_ROWS = 50
 _SPREADS = 2.0
 _SMALL_COUNT = 10
+_ENOUGH_TO_JUDGE = 3
+_NINES = (9, 99, 999, 9999, 99999)
+_MOST_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,19 @@ class Limits(Storable):
             bounds[:, j] = low, high, max(low - _SPREADS * width, floor), high + _SPREADS * width
         return cls(*bounds)
 
+    def far(self, values: np.ndarray) -> np.ndarray:
+        return (values < self.low) | (values > self.high)
+
+    def shifted(self, values: np.ndarray) -> list[int]:
+        """Columns in which so many rows are far off, or unusual, that the rest probably share their unit."""
+        if len(values) < _ENOUGH_TO_JUDGE:
+            return []
+        measured = ~np.isnan(values) & (values != 0)
+        count, far = measured.sum(axis=0), (self.far(values) & measured).sum(axis=0)
+        unusual = (((values < self.usual_low) | (values > self.usual_high)) & measured).sum(axis=0)
+        doubted = ((far >= _ENOUGH_TO_JUDGE) & (far > count / 10)) | (unusual > np.maximum(count / 2, 10))
+        return np.flatnonzero(doubted).tolist()
+
 
 def review(
     frame: pd.DataFrame, encoded: Encoded, schema: Schema, limits: Limits, complete_only: bool
@@ -63,14 +79,18 @@ def review(
 
     for row, j in np.argwhere(encoded.unreadable).tolist():
         column, cell = schema.columns[j], listing([frame.iat[row, encoded.positions[j]]])
-        known = f"an unknown category (training had {listing(column.levels, 8)})"
+        known = f"an unknown category (training had {listing(column.levels, _MOST_LISTED)})"
+        known = known if len(column.levels) <= _MOST_LISTED else "an unknown category"
         reasons[row].append(f"{column.name} is {cell}, {known if column.levels else 'which is not a finite number'}")
 
-    far = ((values < limits.low) & ~((values == 0) & (layout.low == 0))) | (values > limits.high)
-    for row, j in np.argwhere(far).tolist():
+    far = limits.far(values) & ~((values == 0) & (layout.low == 0))
+    nines = (values[..., None] == _NINES).any(axis=-1) & (values > layout.high + (layout.high - layout.low) / 2)
+    coded = nines | ((values < 0) & (layout.low >= 0))
+    for row, j in np.argwhere(far | coded).tolist():
+        fault = "it may be a code for missing, or in the wrong unit" if coded[row, j] else "its unit is probably wrong"
         reasons[row].append(
             f"{schema.columns[j].name} is {values[row, j]:g}, far from the training data "
-            f"({limits.usual_low[j]:.4g} to {limits.usual_high[j]:.4g}), so its unit is probably wrong"
+            f"({limits.usual_low[j]:.4g} to {limits.usual_high[j]:.4g}), so {fault}"
         )
 
     for row, j in np.argwhere((values < layout.low) | (values > layout.high)).tolist():

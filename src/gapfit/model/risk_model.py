@@ -93,6 +93,8 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
 
         classes = sorted(labels.unique().tolist(), key=lambda label: (isinstance(label, str), label))
         self.classes_ = np.array(classes if len(classes) == 2 else [False, True])
+        events = sorted(map(str, labels[outcome.event].unique().tolist()))
+        self.target_ = f"{'the outcome' if labels.name is None else labels.name} = {', '.join(events)}"
         self.event_index_ = classes.index(labels[outcome.event].iloc[0]) if len(classes) == 2 else 1
         return self
 
@@ -105,6 +107,14 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         frame = self._new_frame(X)
         encoded = self.schema_.encode(frame)
         withheld, notes = review(frame, encoded, self.schema_, self.limits_, self.ensemble_.complete_only)
+        if shifted := self.limits_.shifted(encoded.values):
+            names = listing(self.schema_.names[j] for j in shifted)
+            warnings.warn(
+                f"Column {names} as a whole lies far from the training data. Check its unit before using any of "
+                "these risks: values in a wrong unit that happen to look plausible are not withheld.",
+                DataWarning,
+                2,
+            )
         risks = np.full(len(frame), np.nan)
         risks[~withheld] = self._risks(encoded.values[~withheld])
         result = pd.DataFrame({"risk": risks, "note": notes}, index=frame.index)
@@ -146,7 +156,8 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         write_archive(self, path, store_rows)
 
     def _risks(self, values: np.ndarray) -> np.ndarray:
-        return self.ensemble_.predict_risk(impute_new(self.imputer_, values, self.schema_.layout))
+        single = self.ensemble_.pooling == "single"
+        return self.ensemble_.predict_risk(impute_new(self.imputer_, values, self.schema_.layout, single))
 
     def _new_frame(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)

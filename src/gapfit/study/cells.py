@@ -96,7 +96,8 @@ class _Run:
         try:
             needed = np.isnan(values[self.test]).any(axis=0)
             imputer, trainer = impute_training(entries[0].method.strategy.imputer, training, seed, needed, bool(traced))
-            new = impute_new(imputer, values[self.test], schema.layout)
+            uses = {entry.method.strategy.pooling == "single" for entry in entries}
+            filled = {single: impute_new(imputer, values[self.test], schema.layout, single) for single in uses}
         except Exception as error:
             for entry in entries:
                 self._record(entry, error)
@@ -109,6 +110,7 @@ class _Run:
             }
             self._probe("traces", labels, probes.traces(schema.names, training.values, trace))
         for entry in entries:
+            new = filled[entry.method.strategy.pooling == "single"]
             if entry.method.strategy.base == "complete-case":
                 self._probe("complete_cases", self._labels(entry), probes.complete_cases(training.values, new.values))
             try:

@@ -47,9 +47,10 @@ class Prepared:
 def read_cohort(cohort: Cohort, frame: pd.DataFrame | None) -> tuple[Cohort, pd.DataFrame]:
     """The cohort's table, from `frame` or else its file, and its entry with the table's checksum."""
     if frame is not None:
-        content = (
-            repr(list(frame.columns)).encode() + pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes()
-        )
+        # As text, since a cell may hold something that cannot be hashed, such as a list.
+        hashable = frame.apply(lambda cells: cells.astype(str) if cells.dtype == object else cells)
+        rows = pd.util.hash_pandas_object(hashable, index=False).to_numpy() if frame.size else np.empty(0)
+        content = repr(list(frame.columns)).encode() + rows.tobytes()
         return cohort.model_copy(update={"data": None, "sha256": hashlib.sha256(content).hexdigest()}), frame
     if cohort.data is None:
         source = f" It is {cohort.source}." if cohort.source else ""

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import joblib
@@ -26,7 +27,7 @@ _TASKS_PER_THREAD = 3
 
 def count_workers(jobs: int | None) -> int:
     """None or -1 is every core."""
-    if jobs is not None and (not isinstance(jobs, int) or (jobs < 1 and jobs != -1)):
+    if jobs is not None and (not isinstance(jobs, Integral) or (jobs < 1 and jobs != -1)):
         raise InputError(f"--jobs is {jobs!r}. Give a whole number of 1 or more, or leave it out to use every core.")
     return joblib.cpu_count() if jobs in (None, -1) else int(jobs or 1)
 
