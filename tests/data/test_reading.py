@@ -97,6 +97,10 @@ def test_marks_for_missing_are_gaps_in_numbers_and_in_text(read, mark):
         ("gravity,x\n1.015,1\n", {"gravity": [1.015], "x": [1]}),
         ("gravity;x\n1,015;0,5\n", {"gravity": [1.015], "x": [0.5]}),
         ("smoker,x\nsmoker,1\nnever,2\n", {"smoker": ["smoker", "never"], "x": [1, 2]}),
+        (",x\n1000,5\n1001,7\n", {"row_id": [1000, 1001], "x": [5, 7]}),
+        (",row_id\nP1,5\nP1,7\n", {"row_id_": ["P1", "P1"], "row_id": [5, 7]}),
+        ("age,crp\n61,1\n09,2\n7,01.5\n55,4\n40,5\n", {"age": [61, 9, 7, 55, 40], "crp": [1, 2, 1.5, 4, 5]}),
+        ("k\n007\n008\n100\n101\n102\n103\n", {"k": ["007", "008", "100", "101", "102", "103"]}),
         ('"","x"\n"1",5\n"2",7\n', {"x": [5, 7]}),
         ("a,b,c,d,e\n,,7,,\n", {"a": [nan], "b": [nan], "c": [7], "d": [nan], "e": [nan]}),
         ("a,b\n,\n", {"a": [nan], "b": [nan]}),
@@ -120,10 +124,10 @@ def test_columns_named_as_text_stay_as_typed(read):
     assert_frame_equal(frame, pd.DataFrame({"Patient  ID": ["1.10", "1,234", "NA", nan], "x": [1, 2, 3, 4]}))
 
 
-def test_row_numbers_of_a_shuffled_subset_are_dropped(read):
+def test_row_numbers_of_a_shuffled_subset_are_kept_as_a_label(read):
     numbers = np.random.default_rng(0).permutation(500)[:30]
     frame = read("a,b\n" + "".join(f"{number},{row},9\n" for row, number in enumerate(numbers)))
-    assert_frame_equal(frame, pd.DataFrame({"a": range(30), "b": 9}))
+    assert_frame_equal(frame, pd.DataFrame({"row_id": numbers, "a": range(30), "b": 9}))
 
 
 def workbook():

@@ -18,6 +18,7 @@ from gapfit.errors import InputError
         (["M", "m ", "F"], "binary"),
         (["a", "b", "None"], "nominal"),
         (["007", "008", "009"], "nominal"),
+        (["61", "09", "7", "55", "40"], "integer"),
         (["1.5", " 2", ""], "continuous"),
         (pd.Categorical(["I", "II", "III"], ordered=True), "ordinal"),
         (pd.to_datetime(["2020-01-01", None]), "date"),
@@ -72,3 +73,18 @@ def test_an_unclear_outcome_lists_its_values():
     with pytest.raises(InputError, match="values 1, 2, so it is unclear"):
         read_binary(pd.Series([2, 1], name="outcome"))
     assert read_binary(pd.Series([2, 1]), ["1"]).event.tolist() == [False, True]
+
+
+def test_a_padded_code_is_known_without_its_zeros():
+    schema = Schema.learn(pd.DataFrame({"ward": ["01", "07", "12"]}))
+    assert schema.encode(pd.DataFrame({"ward": [7, 12, 1]})).values.ravel().tolist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_intervals_are_stored_as_text_and_filled_in_as_intervals(ordered):
+    frame = pd.DataFrame({"band": pd.Categorical(pd.qcut([1, 2, 3, 4, 5, 6, np.nan], 3), ordered=ordered)})
+    schema = Schema.learn(frame)
+    assert {type(level) for level in schema.columns[0].levels} == {str}
+    filled = schema.complete(frame, schema.encode(frame), np.full((7, 1), 2.0))["band"]
+    assert filled.dtype == frame["band"].dtype
+    assert filled.iloc[-1] == frame["band"].iloc[5]

@@ -17,8 +17,10 @@ MISSING = frozenset(
 
 _MINUS = "\N{MINUS SIGN}"
 _SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
-_CODE = re.compile(r"0\d+(\.\d+)?|\d{16,}")
-"""A leading zero, or more digits than a float holds: as a number it would no longer be the same code."""
+_PADDED = re.compile(r"0\d+(\.\d+)?")
+_TOO_LONG = re.compile(r"\d{16,}")
+_MOST_STRAYS = 3
+_FEWEST_AROUND_A_STRAY = 4
 _FEW_VALUES = 10
 
 
@@ -44,6 +46,24 @@ def is_number(cell: str) -> bool:
     return bool(_POINT.matches(cell.strip()) or _COMMA.matches(cell.strip()))
 
 
+def are_codes(values: Sequence[str], counts: np.ndarray) -> bool:
+    """Whether a column's distinct `values` would stop being the same codes if they were read as numbers.
+
+    That is so with more digits than a float holds, and with leading zeros, unless those are rare slips.
+    """
+    if any(map(_TOO_LONG.fullmatch, values)):
+        return True
+    padded = counts[np.array([bool(_PADDED.fullmatch(value)) for value in values], dtype=bool)]
+    others = counts.sum() - padded.sum()
+    rare = len(padded) <= _MOST_STRAYS and padded.sum() <= max(1, others / 20)
+    return len(padded) > 0 and not (rare and others >= _FEWEST_AROUND_A_STRAY)
+
+
+def unpadded(value: str) -> str:
+    """'007' gives '7'. Other text stays as it is."""
+    return re.sub(r"^0+(?=\d)", "", value) if _PADDED.fullmatch(value) else value
+
+
 class _TextColumn:
     """A column's distinct values, and the notations that each could be in."""
 
@@ -52,12 +72,12 @@ class _TextColumn:
         values = [value.strip() for value in distinct]
         self.values = values if verbatim else [unescaped(value) for value in values]
         self.missing = np.array([value == "" if verbatim else value in MISSING for value in values])
-        are_codes = verbatim or any(map(_CODE.fullmatch, values))
+        self.counts = np.bincount(self.positions)
+        as_typed = verbatim or are_codes(values, self.counts * ~self.missing)
         self.fits = {
-            notation: np.array([not are_codes and bool(notation.matches(value)) for value in values])
+            notation: np.array([not as_typed and bool(notation.matches(value)) for value in values])
             for notation in (_POINT, _COMMA)
         }
-        self.counts = np.bincount(self.positions)
         numbers = self.counts[self.fits[_POINT] | self.fits[_COMMA]].sum()
         self.mostly_numbers = numbers >= self.counts[~self.missing].sum() / 2
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from gapfit.data.cells import are_codes, unpadded
 from gapfit.data.labels import TRUTHS, label_key
 from gapfit.errors import InputError, listing
 from gapfit.storable import Storable
@@ -45,6 +47,8 @@ class Column(Storable):
         if known.keys() <= TRUTHS.keys():
             meanings = {TRUTHS[key]: code for key, code in known.items()}
             known = {key: meanings[truth] for key, truth in TRUTHS.items() if truth in meanings} | known
+        # A spreadsheet turns the code 07 into 7.
+        known = {unpadded(key): code for key, code in known.items()} | known
         known[""] = np.nan
         positions, distinct = pd.factorize(cells.to_numpy())
         codes = np.array([*(known.get(label_key(value), -1.0) for value in distinct), np.nan])[positions]
@@ -56,13 +60,14 @@ class Column(Storable):
         """The cells' array with `codes` decoded into `rows`, of the same type wherever that can hold them."""
         values: Any = codes
         if self.levels:
-            levels = pd.Series(self.levels).to_numpy()
+            levels = pd.Series(_as_held(self.levels, cells)).to_numpy()
             values = levels[np.clip(np.rint(codes), 0, len(levels) - 1).astype(np.intp)]
         elif self.kind == "date":
             values = pd.to_datetime(np.rint(codes * _SECONDS_A_DAY), unit="s", utc=True)
             values = values.tz_convert(getattr(cells.dtype, "tz", None))
         if isinstance(cells.dtype, pd.CategoricalDtype):
-            cells = cells.cat.add_categories(pd.Index(values).unique().difference(cells.cat.categories))
+            held = set(cells.cat.categories)
+            cells = cells.cat.add_categories([value for value in pd.unique(values) if value not in held])
         elif isinstance(cells.dtype, pd.StringDtype):
             values = values if values.dtype == object else [label_key(value) for value in values]
         elif not _can_hold(cells, values):
@@ -70,6 +75,23 @@ class Column(Storable):
         filled = cells.array.copy()
         filled[rows] = values
         return pd.Series(filled, index=cells.index, dtype=cells.dtype, copy=False)
+
+
+def _storable(level: Any) -> Any:
+    """A level in a type that a model file can hold. An interval, a date or the like becomes its text."""
+    level = level.item() if isinstance(level, np.generic) else level
+    if type(level) in (str, int, float, bool):
+        return level
+    return float(level) if isinstance(level, Real) else str(level)
+
+
+def _as_held(levels: list[Any], cells: pd.Series) -> list[Any]:
+    """The levels, with the column's own objects in place of those that were stored as text."""
+    if cells.dtype.kind != "O":
+        return levels
+    held = cells.cat.categories if isinstance(cells.dtype, pd.CategoricalDtype) else cells.dropna().unique()
+    objects = {_storable(value): value for value in held if not isinstance(value, str | int | float | np.generic)}
+    return [objects.get(level, level) for level in levels]
 
 
 def _can_hold(cells: pd.Series, values: Any) -> bool:
@@ -128,7 +150,7 @@ def _are_numbers(counts: pd.Series) -> bool:
     """Whether text or objects are measurements, perhaps with a few notes among them, rather than codes."""
     text = pd.Series(counts.index).astype("string").str.strip()
     is_number = pd.to_numeric(text, errors="coerce").notna().to_numpy(bool)
-    if text[is_number].str.match(r"0\d").any():
+    if are_codes(text.tolist(), counts.to_numpy(int)):
         return False
     mostly = counts[is_number].sum() > counts.sum() / 2 or is_number.mean() > 0.9
     return bool(is_number.all() or (mostly and is_number.sum() > _FEW_VALUES))
@@ -149,12 +171,12 @@ def _learn_numbers(cells: pd.Series) -> Column:
 
 def _learn_categories(cells: pd.Series, counts: pd.Series) -> Column:
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered and len(counts) > 2:
-        return Column(cells.name, "ordinal", 0.0, len(counts) - 1.0, levels=counts.index.tolist())
+        return Column(cells.name, "ordinal", 0.0, len(counts) - 1.0, levels=list(map(_storable, counts.index)))
     spellings: dict[str, Any] = {}
     totals: dict[str, int] = {}
     for value, count in counts.sort_values(ascending=False, kind="stable").items():
         key = label_key(value)
-        spellings.setdefault(key, value.item() if isinstance(value, np.generic) else value)
+        spellings.setdefault(key, _storable(value))
         totals[key] = totals.get(key, 0) + count
     if len(totals) > _FEW_VALUES and len(totals) > 0.8 * counts.sum():
         return Column(cells.name, "text")

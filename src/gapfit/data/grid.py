@@ -14,6 +14,9 @@ from gapfit.data.cells import MISSING, is_number
 from gapfit.data.writing import unescaped
 from gapfit.errors import InputError, listing
 
+ROW_LABEL = "row_id"
+"""The name given to a first column that has none."""
+
 # A tie goes to the earlier one, since commas also occur in names and numbers.
 _DELIMITERS = "\t;|,"
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*$', re.IGNORECASE | re.MULTILINE)
@@ -151,16 +154,26 @@ def _named_columns(header: _Row, body: list[_Row]) -> tuple[list[str], np.ndarra
     if any(names[width:]) or any(has_values(position) for position in range(len(names), width)):
         raise _ragged(body[0], f"the header on line {header.line} has {len(names)}")
     unnamed = [position for position, name in enumerate(names[:width]) if not name and has_values(position)]
-    if unnamed[:1] == [0] and all(cell.strip().isdecimal() for cell in cells[:, 0] if cell.strip()):
-        unnamed = unnamed[1:]
     kept = [position for position, name in enumerate(names) if name]
     _check_header_is_not_data([names[position] for position in kept], cells[:_SAMPLED_ROWS, kept], header.line)
+    if unnamed[:1] == [0] and kept:
+        unnamed = unnamed[1:]
+        if not _counts_the_rows(cells[:, 0]):
+            names[0], kept = ROW_LABEL, [0, *kept]
+            while names[0] in names[1:]:
+                names[0] += "_"
     if unnamed:
         raise InputError(
             f"Column {listing(position + 1 for position in unnamed)} has values but no name on line "
             f"{header.line}. Name it or delete it, and keep the header to one row."
         )
     return [names[position] for position in kept], cells[:, kept]
+
+
+def _counts_the_rows(cells: np.ndarray) -> bool:
+    """Whether a column counts from 0 or 1, and so says nothing. Any other may be the patients' IDs."""
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    return any(filled == [str(start + row) for row in range(len(filled))] for start in (0, 1))
 
 
 def _are_row_numbers(cells: np.ndarray) -> bool:
