@@ -75,6 +75,30 @@ def derived_columns(rng, n):
     return _with_outcome(rng, table, items[:, 0] - 1)
 
 
+def related_columns(rng, n):
+    """Whole numbers and codes that repeat in small groups and follow other columns, as no ID does."""
+    z = rng.normal(size=(7, n))
+    diagnosis, site = rng.integers(0, max(n // 5, 12), n), rng.integers(0, rng.choice([15, 60]), n)
+    typical_age, typical_sex = rng.normal(size=(2, diagnosis.max() + 1))
+    months = np.rint(12 * (62 + 8 * typical_age[diagnosis] + 10 * z[0]))
+    age, male = months // 12, (typical_sex[diagnosis] + z[1] > 0).astype(int)
+    pulse, sbp, creatinine = np.rint(80 + 12 * z[2]), np.rint(130 + 15 * z[3]), np.exp(0.3 * z[4]).round(1)
+    items = rng.integers(0, 5, (n, 6))
+    table = pd.DataFrame(items).add_prefix("item")
+    table = table.assign(months=months, age=age, male=male, pulse=pulse, sbp=sbp, creatinine=creatinine)
+    table = table.assign(
+        total=items @ [1, 2, 3, 5, 8, 13] + age,
+        product=pulse * sbp,
+        clearance=np.rint((140 - age) * (0.85 + 0.15 * male) / creatinine),
+        plt=np.rint(250 + 50 * z[5] + 30 * z[4]),
+        reason=diagnosis,
+        site=site,
+        beds=rng.integers(100, 900, 60)[site],
+        marker=(z[6] + rng.normal(size=60)[site]).round(2),
+    )
+    return _with_outcome(rng, table, z[0] - 1)
+
+
 KINDS = [
     measurements,
     strong_predictor,
@@ -82,6 +106,7 @@ KINDS = [
     correlated_categories,
     latent_classes,
     derived_columns,
+    related_columns,
 ]
 
 
@@ -94,7 +119,11 @@ def alarms(kind, n, runs):
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 100
-    print(f"Of {runs} clean cohorts: questioned / with rows joined")
+    print(f"Of {runs} clean cohorts: questioned / with rows joined / with a column taken for an ID")
     for kind in KINDS:
-        counts = {n: "/".join(str(len(each)) for each in alarms(kind, n, runs)) for n in (30, 100, 500, 3000)}
+        counts = {}
+        for n in (30, 100, 500, 3000):
+            questioned, joined = alarms(kind, n, runs)
+            keyed = sum(any(each.kind == "repeated_id" for each in audit.findings) for audit in joined)
+            counts[n] = f"{len(questioned)}/{len(joined)}/{keyed}"
         print(f"{kind.__name__:24}", *(f"n={n}: {count:8}" for n, count in counts.items()))

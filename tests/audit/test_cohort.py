@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from gapfit.audit import CohortOptions, OpenQuestions, audit_cohort, is_identifier_name
+from gapfit.data.reading import read_table
 from gapfit.errors import InputError
 
 
@@ -75,7 +76,7 @@ def test_what_is_no_predictor_is_set_aside_without_being_quoted(cohort, rng):
     audit = run(cohort.assign(**{name: cells for name, (_, cells) in extra.items()}))
     assert kinds(audit) == {name: kind for name, (kind, _) in extra.items()}
     assert list(audit.predictors) == ["age", "sbp", "chol", "bmi", "sex"]
-    assert audit.id_columns == ["MRN", "k", "label"]
+    assert audit.id_columns == ["MRN"]
     assert "Secret" not in str(audit.findings) + audit.strengths.to_string()
 
 
@@ -91,8 +92,9 @@ def test_keep_restores_a_column_where_a_model_can_use_it_but_keep_all_does_not(c
     cohort["seen"] = [f"2020-01-{day:02}" for day in rng.integers(1, 29, len(cohort))]
     cohort["label"] = [f"x{i}" for i in range(len(cohort))]
     audit = run(cohort, keep=["site_id", "seen", "label"])
-    assert kinds(audit) == {"site_id": "kept", "seen": "kept", "label": "identifier"}
-    assert audit.predictors["seen"].dtype.kind == "M"
+    assert kinds(audit) == {"site_id": "kept", "seen": "date", "label": "identifier"}
+    assert "seen" not in audit.predictors
+    assert "no model can use, even with --keep" in audit.findings[1].message
     assert run(cohort, keep_all=True).predictors.shape[1] == 5
 
 
@@ -196,3 +198,45 @@ def test_the_suggested_answers_always_settle_the_audit(seed, n, codes, by_outcom
     settled = audit_cohort(table, run(table).answered)
     assert not settled.questions
     assert settled.predictors.shape[0] == len(settled.groups) == len(settled.outcome) == n
+
+
+def test_one_record_number_is_chosen_to_stand_beside_a_risk(cohort):
+    rows = range(len(cohort))
+    table = cohort.assign(
+        ssn=[f"123-45-{row:04}" for row in rows],
+        email=[f"p{row}@example.org" for row in rows],
+        site_id=[row % 5 for row in rows],
+        name=[f"Person{row}" for row in rows],
+        label=[f"K{row}" for row in rows],
+    )
+    assert run(table).id_columns == ["label"]
+    assert run(table, drop="label").id_columns == ["name"]
+    assert run(table, id="email").id_columns == ["email"]
+
+
+def test_names_with_a_few_rows_each_are_no_predictor_unless_kept(cohort):
+    cohort["client"] = [f"Ann {row % 90} Smith" for row in range(600)]
+    assert kinds(run(cohort)) == {"client": "many_levels"}
+    assert "client" in run(cohort, keep="client").predictors
+
+
+def test_padded_numbers_are_a_measurement_by_name_or_else_a_question(cohort, rng):
+    years = rng.integers(1, 18, 600)
+    padded = [f"{each:02}" for each in years]
+    audit = run(cohort.assign(age=padded))
+    assert audit.predictors["age"].tolist() == years.tolist()
+    assert not audit.questions
+    assert [(each.column, each.kind) for each in run(cohort.assign(x=padded)).questions] == [("x", "padded")]
+    assert run(cohort.assign(x=padded), keep="x").predictors["x"].tolist() == years.tolist()
+
+
+def test_padded_codes_that_patients_share_are_no_serial_labels(cohort):
+    cohort["x"] = pd.Categorical([f"{row % 100:03}" for row in range(600)])
+    assert run(cohort).patients == 600
+
+
+@pytest.mark.parametrize("labels", [np.arange(600) * 3 + np.arange(600) % 2, np.arange(600) % 2])
+def test_an_unnamed_first_column_is_never_a_predictor(cohort, labels, tmp_path):
+    cohort.set_axis(labels).to_csv(tmp_path / "cohort.csv")
+    audit = run(read_table(tmp_path / "cohort.csv"))
+    assert (kinds(audit), audit.questions, audit.patients) == ({"row_id": "identifier"}, [], 600)

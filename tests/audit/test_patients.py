@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from audit.false_alarms import related_columns
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gapfit.audit import CohortOptions, audit_cohort
+from gapfit.data.reading import read_table
 
 
 def groups(frame, **options):
@@ -54,6 +56,8 @@ def test_ids_and_copies_join_transitively_and_a_row_with_no_id_stands_alone(coho
         ("MRN", int, {"drop": "MRN"}),
         ("case_id", int, {}),
         ("who", "P{:03}".format, {}),
+        ("case_id", int, {"drop": "case_id"}),
+        ("who", "S{:03}".format, {"drop": "who"}),
         ("patient_id", int, {"id": "encounter"}),
     ],
 )
@@ -80,3 +84,58 @@ def test_patients_are_the_rows_that_were_copied_from(copies):
     table = pd.DataFrame(rng.normal(size=(80, 6))).assign(y=np.arange(80) % 2)
     source = [*range(80), *(row for i, row in enumerate(copies) if copies[:i].count(row) < 10)]
     assert groups(table.iloc[source]).tolist() == source
+
+
+PATIENT = np.arange(600) % 150
+
+
+@pytest.fixture
+def visits(cohort, rng):
+    """Four visits of 150 patients. Only age and sex stay the same."""
+    return cohort.assign(age=cohort["age"].to_numpy()[PATIENT], sex=cohort["sex"].to_numpy()[PATIENT])
+
+
+@pytest.mark.parametrize("options", [{}, {"drop": "eid"}, {"id": "encounter"}, {"id": "encounter", "drop": "eid"}])
+@pytest.mark.parametrize("spelling", [int, "{:07}".format, "Ann {} Smith".format], ids=["number", "padded", "name"])
+def test_an_id_under_any_name_is_known_by_how_alike_its_rows_are(visits, rng, spelling, options):
+    labels = rng.choice(10**6, 150, replace=False)[PATIENT]
+    table = visits.assign(eid=list(map(spelling, labels)), encounter=range(600))
+    audit = audit_cohort(table, CohortOptions(outcome="y", **options))
+    assert audit.groups.tolist() == PATIENT.tolist()
+    assert "eid" not in audit.predictors
+    assert not audit.questions
+
+
+def test_keep_overrules_a_column_that_was_taken_for_an_id(visits):
+    audit = audit_cohort(visits.assign(eid=PATIENT), CohortOptions(outcome="y", keep="eid"))
+    assert (audit.patients, "eid" in audit.predictors) == (600, True)
+
+
+def test_an_id_is_no_predictor_when_something_else_joined_its_rows(visits):
+    assert "eid" not in audit_cohort(visits.assign(eid=PATIENT, mrn=PATIENT), CohortOptions(outcome="y")).predictors
+
+
+def test_the_outcome_never_makes_a_column_an_id(cohort):
+    assert groups(cohort.assign(eid=PATIENT, y=PATIENT % 2)).max() == 599
+
+
+@pytest.mark.parametrize("order", [["age"], ["reason"], ["marker"]])
+def test_columns_that_only_follow_others_are_no_ids_however_the_file_is_sorted(rng, order):
+    table = related_columns(rng, 1500).sort_values(order)
+    audit = audit_cohort(table, CohortOptions(outcome="y"))
+    assert (audit.patients, audit.findings) == (1500, [])
+
+
+def test_a_repeating_index_is_the_patient_unless_other_patients_were_stacked(cohort, visits, tmp_path):
+    for table, index, patients in [(visits, 7 * PATIENT, 150), (visits, PATIENT, 150), (cohort, PATIENT, 600)]:
+        table.set_axis(index).to_csv(tmp_path / "cohort.csv")
+        assert groups(read_table(tmp_path / "cohort.csv")).max() + 1 == patients
+
+
+def test_copies_are_found_though_a_column_or_a_cell_differs(heart, rng):
+    source = np.tile(np.arange(303), 3)
+    table = heart.iloc[source].drop(columns=["id", "dataset", "num"]).assign(y=rng.integers(0, 2, 909))
+    record, visit = np.r_[5, 5, rng.permutation(10**5)[:907]], np.arange(909) // 303
+    edited = table["chol"] + (np.arange(909) == 400)
+    for changes in [{"k": record}, {"k": record, "v": visit}, {"t": rng.random(909)}, {"chol": edited}]:
+        assert groups(table.assign(**changes)).tolist() == source.tolist()

@@ -17,6 +17,7 @@ _GAP_MARKS = {"?", "??", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "missi
 _GAP_WORDS = {"-", "--", "none", "unknown", "unk", "nd", "not done", "not recorded", "not available"}
 _UNKNOWN_OUTCOME = (_GAP_MARKS | _GAP_WORDS | {"-9", "99", "999", "9999"}) - {"none", "-", "--"}
 _MANY_VALUES = 10
+_MOST_NEGATIVES = 10
 _ROWS_AROUND_A_STRAY = 200
 
 
@@ -80,15 +81,37 @@ def _among_numbers(name: Hashable, numbers: np.ndarray) -> list[Code]:
     rest = _Spread(values[~usual], counts[~usual])
     for value, count in zip(values[usual], counts[usual], strict=True):
         if reason := _why_usual_code(value, count, rest):
-            codes.append(Code(int(value) if value % 1 == 0 else float(value), int(count), reason))
+            codes.append(Code(_plain(value), int(count), reason))
+    left = ~np.isin(values, [code.value for code in codes])
+    codes += _detached_negatives(values[left], counts[left])
     for small, why in [(9, _why_nine), (-1, _why_minus_one), (0, _why_zero)]:
         others = ~np.isin(values, [small, *(code.value for code in codes)])
-        if (count := int(counts[values == small].sum())) and others.sum() > 1:
+        is_new = all(code.value != small for code in codes)
+        if is_new and (count := int(counts[values == small].sum())) and others.sum() > 1:
             rest = _Spread(values[others], counts[others])
             if reason := why(name, count, rest):
                 stray = small == 0 and count == 1 and len(numbers) >= _ROWS_AROUND_A_STRAY
                 codes.append(Code(small, count, reason, stray and cannot_be_zero(name)))
     return codes
+
+
+def _plain(value: float) -> int | float:
+    return int(value) if value % 1 == 0 else float(value)
+
+
+def _detached_negatives(values: np.ndarray, counts: np.ndarray) -> list[Code]:
+    """The few negative values of a column whose other values do not lead down to them."""
+    below = values < 0
+    if not 0 < below.sum() <= _MOST_NEGATIVES or (~below).sum() < 2 or counts[below].sum() > counts[~below].sum():
+        return []
+    rest, nearest, count = _Spread(values[~below], counts[~below]), values[below][-1], counts[below][-1]
+    # Codes are whole numbers. Anything else may be a long tail, and must lie much further out.
+    whole = (values[below] % 1 == 0).all()
+    void = max(3 * rest.step, (rest.median - rest.low) / 2 if whole else rest.last_decile - rest.low)
+    if rest.low - nearest < void or rest.tails_off_to(nearest, count):
+        return []
+    reason = "is negative, and apart from all the other values"
+    return [Code(_plain(value), int(count), reason) for value, count in zip(values[below], counts[below], strict=True)]
 
 
 class _Spread:

@@ -8,11 +8,12 @@ import pandas as pd
 
 from gapfit.audit.codes import Code, probable_codes, probable_outcome_codes
 from gapfit.audit.leaks import leak_question
+from gapfit.audit.names import names_a_measurement
 from gapfit.audit.options import CohortOptions
 from gapfit.audit.patients import find_patients
 from gapfit.audit.result import Audit, Finding, FindingKind, Question
 from gapfit.audit.strength import measure_strength, strength_table
-from gapfit.audit.unusable import examine
+from gapfit.audit.unusable import examine, examine_predictor, padded_numbers
 from gapfit.data.columns import Column
 from gapfit.data.labels import find_columns, is_among, label_key
 from gapfit.data.outcome import Binary, read_binary
@@ -58,18 +59,20 @@ class _Pass:
             self._note("missing_code", name, f"{message}: {_count(self._blank(name, codes), 'cell')}.")
         rows, outcome, event_labels = self._read_outcome()
         cells, columns, values = self._read_predictors(rows)
-        identifiers = [each.column for each in self.findings if each.kind == "identifier"]
-        identifiers = [name for name in identifiers if name != self.options.id]
-        groups, findings = find_patients(self.frame.iloc[rows], self.options, identifiers, values)
-        self.findings += findings
-        strengths = self._screen(columns, values, outcome, groups)
+        patients = find_patients(self.frame.iloc[rows], self.options, self.findings, columns, values)
+        self.findings += patients.findings
+        ids = [each.column for each in patients.findings if each.leaves_column_out]
+        self.questions = [each for each in self.questions if each.column not in ids]
+        used = [j for j, column in enumerate(columns) if column.name not in ids]
+        cells = {name: each for name, each in cells.items() if name not in ids}
+        strengths = self._screen([columns[j] for j in used], values[:, used], outcome, patients.groups)
         return Audit(
             predictors=pd.DataFrame(cells, index=rows).reset_index(drop=True),
             outcome=outcome,
-            groups=groups,
+            groups=patients.groups,
             rows=rows,
             options=self.options,
-            id_columns=identifiers if self.options.id is None else [self.options.id, *identifiers],
+            id_columns=patients.id_columns,
             findings=self.findings,
             questions=self.questions,
             strengths=strengths,
@@ -118,13 +121,15 @@ class _Pass:
 
     def _read_predictor(self, name: Hashable, rows: np.ndarray) -> tuple[pd.Series, Column, np.ndarray] | None:
         given, kept = self.frame[name].iloc[rows], name in self.options.keep
+        if (numbers := padded_numbers(given)) is not None:
+            given = numbers
         codes = probable_codes(given)
         strays = [code for code in codes if code.stray and not kept]
         doubted = [code for code in codes if code not in strays]
         gaps = [code.value for code in (strays if self._is_confirmed(name) else codes)]
         cells = given.mask(is_among(given, gaps)) if gaps else given
         try:
-            cells, column, finding = examine(cells, kept)
+            column, finding = examine_predictor(cells, kept)
         except InputError:
             # Fail again with every row in its place, so that the message counts rows as the file does.
             examine(cells.reindex(self.frame.index), kept)
@@ -133,6 +138,8 @@ class _Pass:
             self.findings.append(finding)
         if column is None:
             return None
+        if numbers is not None:
+            self._report_padding(name)
         if strays:
             self.options = self.options.with_missing(name, [0])
             given = given.mask(is_among(given, [0]))
@@ -140,7 +147,15 @@ class _Pass:
             self._note("missing_code", name, message)
         if doubted:
             self._ask(_code_question(name, doubted))
-        return cells if column.kind == "date" else given, column, column.encode(cells)[0]
+        return given, column, column.encode(cells)[0]
+
+    def _report_padding(self, name: Hashable) -> None:
+        lead = f"Column {name!r} has numbers with leading zeros"
+        if names_a_measurement(name) or self._is_confirmed(name):
+            self._note("padded", name, f"{lead}, and was read as a measurement.")
+        else:
+            advice = "--keep reads it as a measurement; to use it as categories, start each code with a letter."
+            self._ask(Question(name, "padded", f"{lead}, so it may hold codes. {advice}"))
 
     def _screen(
         self, columns: list[Column], values: np.ndarray, outcome: Binary | None, groups: np.ndarray

@@ -7,34 +7,63 @@ row is estimated from how often the table's *different* rows agree, column by co
 import numpy as np
 import pandas as pd
 
+from gapfit.audit.links import joined, shared
+
 _FALSE_SHARE = 0.01
 """Chance pairs tolerated for each set of rows that is called one patient."""
 _ENOUGH_PAIRS = 30
 _ENOUGH_PATTERNS = 50
 _MOST_COPIES = 20
-_FINE_VALUES = 12
+_MEASUREMENTS = 2
+FINE_VALUES = 12
 """A column with more values than this is a measurement, whose last digits are close to noise."""
 
 
 def duplicate_sets(values: np.ndarray) -> np.ndarray:
-    """A number for each row, shared by rows that are one patient, and -1 for the rest. NaN is a gap."""
+    """A number for each row, shared by rows that are one patient. NaN is a gap."""
     codes = np.column_stack([pd.factorize(column, use_na_sentinel=False)[0] for column in values.T])
-    # A whole-number column that never repeats may be a record number, which must not hide a copy.
-    telling = (codes.max(axis=0) + 1 < len(codes)) | (values % 1 != 0).any(axis=0)
-    sets = np.zeros(len(codes), dtype=np.int64)
-    for column in codes.T[telling]:
-        sets = _refined(sets, column)
-    _, first, sizes = np.unique(sets, return_index=True, return_counts=True)
+    # Each cell gets a random mark, so that a row's sum stands for the row and a column can be subtracted.
+    rng = np.random.default_rng(0)
+    marks = np.column_stack([rng.integers(2**64, size=each.max() + 1, dtype=np.uint64)[each] for each in codes.T])
+    every = np.ones(codes.shape[1], dtype=bool)
+    # A whole-number column that hardly repeats may be a record number, which must not hide a copy.
+    seen = ~np.isnan(values)
+    numbering = (codes.max(axis=0) + 1 > 0.8 * seen.sum(axis=0)) & ~(np.nan_to_num(values) % 1).any(axis=0)
+    views = [every, ~numbering] if numbering.any() else [every]
+    sums = [marks[:, used].sum(axis=1) for used in views]
+    links = [_copies(codes, values, used, total) for used, total in zip(views, sums, strict=True)]
+    # Nor must any one column: a visit number, a time, a corrected cell.
+    fine = codes.max(axis=0) >= FINE_VALUES
+    for used, total, exact in zip(views, sums, list(links), strict=True):
+        _, first, rows = np.unique(total, return_index=True, return_inverse=True)
+        distinct = codes[first], values[first]
+        for j in np.flatnonzero(used):
+            rest = used & (np.arange(len(used)) != j)
+            if (fine & rest).sum() >= _MEASUREMENTS:
+                links.append(_copies(*distinct, rest, total[first] - marks[first, j], shared(exact)[1])[rows])
+    return joined(len(values), links)
+
+
+def _copies(
+    codes: np.ndarray, values: np.ndarray, used: np.ndarray, sums: np.ndarray, exact: int | None = None
+) -> np.ndarray:
+    """A number shared by rows that agree on the `used` columns beyond chance, and -1 for the rest."""
+    _, first, sets, sizes = np.unique(sums, return_index=True, return_inverse=True, return_counts=True)
     # A crowd of identical rows is a kind of patient, such as "nothing abnormal".
     repeated = np.flatnonzero((sizes > 1) & (sizes <= max(_MOST_COPIES, 4 * np.median(sizes))))
     if len(repeated) and len(first) > 2:
-        patterns, numbers = codes[first][:, telling], values[first][:, telling]
-        return np.where(np.isin(sets, _beyond_chance(patterns, numbers, repeated)), sets, -1)
+        patterns, numbers = codes[first][:, used], values[first][:, used]
+        return np.where(np.isin(sets, _beyond_chance(patterns, numbers, repeated, exact)), sets, -1)
     return np.full(len(values), -1)
 
 
-def _beyond_chance(patterns: np.ndarray, numbers: np.ndarray, repeated: np.ndarray) -> np.ndarray:
-    """Those of the `repeated` patterns that two different patients would hardly share."""
+def _beyond_chance(patterns: np.ndarray, numbers: np.ndarray, repeated: np.ndarray, exact: int | None) -> np.ndarray:
+    """Those of the `repeated` patterns that two different patients would hardly share.
+
+    If a column was left out, `exact` counts the sets of copies found with it. Each column gives chance
+    another try, so more is asked.
+    """
+    tolerated = _FALSE_SHARE / (1 if exact is None else 10 * patterns.shape[1])
     own = _not_derived(numbers, patterns.max(axis=0))
     patterns, seen = patterns[:, own], ~np.isnan(numbers[:, own])
     counts = np.column_stack([np.bincount(column)[column[repeated]] for column in patterns.T])
@@ -44,11 +73,13 @@ def _beyond_chance(patterns: np.ndarray, numbers: np.ndarray, repeated: np.ndarr
     # As in a false discovery rate: where hundreds of rows are copies, one more is less of a surprise.
     order = np.argsort(-surprise.sum(axis=1))
     chance_pairs = _pairs(np.array([len(patterns)])) * np.exp(-surprise.sum(axis=1)[order])
-    passing = np.flatnonzero(chance_pairs <= _FALSE_SHARE * np.arange(1, len(order) + 1))
+    passing = np.flatnonzero(chance_pairs <= tolerated * (np.arange(1, len(order) + 1) + (exact or 0)))
     order = order[: passing.max(initial=-1) + 1]
 
-    fine = np.array([len(np.unique(column)) > _FINE_VALUES for column in patterns.T])
-    measured = (observed[order] & fine).sum(axis=1) >= 2
+    fine = np.array([len(np.unique(column)) > FINE_VALUES for column in patterns.T])
+    measured = (observed[order] & fine).sum(axis=1) >= _MEASUREMENTS
+    if exact is not None:
+        return repeated[order[measured]]
     coarse = order[~measured][::-1]
     alone = _stand_alone(patterns, repeated[coarse], surprise[coarse])
     return repeated[np.concatenate([order[measured], coarse[alone]])]

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Hashable
 
+from gapfit.data.grid import ROW_LABEL
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 _PERSON = "patient|subject|subj|participant|person|individual|respondent|member|pat|pt|usubj"
@@ -14,11 +16,11 @@ _PATIENT_ID = re.compile(
 )
 _OTHER_ID = re.compile(
     rf"(.* )?(id|uid|uuid|guid|identifier)|({_RECORD}) ?({_NUMBER})|id ({_RECORD}|{_NUMBER})"
-    rf"|(({_PERSON}|full) ?)?name"
+    rf"|(({_PERSON}|full) ?)?name|unnamed 0"
 )
 _NO_PATIENT_KEY = re.compile(
     r"(.* )?((first|last|given|family|sur|fore) ?name|initials|e ?mail|(tele)?phone( number)?|address)"
-    r"|unnamed \d+"
+    r"|unnamed [1-9]\d*"
 )
 _SHARED = re.compile(
     r"\b(site|hospital|cent(er|re)|clinic|ward|unit|practice|region|doctor|physician|surgeon|provider"
@@ -27,7 +29,8 @@ _SHARED = re.compile(
 
 _SPAN = r"time|days?|weeks?|months?|years?|yrs?"
 _LATER = re.compile(
-    r"death|deceased|mortality|\b(hosp|is)?(dead|died)\b(?! space)|\b(dth|alive|expired?|fatal|autopsy)\b"
+    r"death|deceased|mortality|\b(hosp|is)?(dead|died)\b(?! space)"
+    r"|\b(dth|dod|(hosp|icu)?mort|alive|expired?|fatal|autopsy)\b"
     r"|surviv|\bsurv(time)?\b|follow ?up|\bfup\b|\bcensor|\bcens\b|\bvital ?stat|\breadmi[st]"
     r"|\bdischarg|\bdisposition\b|\b([shi]|icu|hosp)?los\b|length ?of ?stay|\b(hospital|icu) stay\b"
     r"|\b(outcome|endpoint|pfs|dfs|rfs|tte)\b|\b(time|days|months) to (event|relapse|recurrence|progression)"
@@ -36,8 +39,9 @@ _LATER = re.compile(
     rf"|^((d|t|obs) ?)?time( (in )?({_SPAN}))?$|^(days|event|status|os|fu|os event)$"
 )
 _EARLIER = re.compile(
-    r"\b(family|fam|fh|fhx|history|hx|prior|previous|prev|past|baseline|father|mother|parent(al|s)?"
-    r"|sibling|spouse|last year)\b|\b(nipple|vaginal|urethral|penile|nasal|ear|eye|wound|purulent) discharge"
+    r"\b(family|fam|fh|fhx|history|hx|father|mother|parent(al|s)?|sibling|spouse)\b"
+    r"|^((n|num|number of) )?(prior|previous|prev) (?!to\b)"
+    r"|\b(nipple|vaginal|urethral|penile|nasal|ear|eye|wound|purulent) discharge"
 )
 
 _NEVER_ZERO = re.compile(
@@ -71,6 +75,23 @@ def names_the_patient(name: Hashable) -> bool:
 def names_something_shared(name: Hashable) -> bool:
     """Whether different patients are expected to share such a label: a site, a diagnosis, a surname."""
     return bool(_SHARED.search(_words(name)) or _NO_PATIENT_KEY.fullmatch(_words(name)))
+
+
+def names_an_index(name: Hashable) -> bool:
+    """Whether the name is the one that gapfit or pandas gives to a first column that has none."""
+    return _words(name) in (_words(ROW_LABEL), "unnamed 0")
+
+
+def privacy_of(name: Hashable) -> int:
+    """0 for a record number, 1 for a person's name, 2 for a way to reach or impersonate them."""
+    if re.search(r"\b(ssn|e ?mail|(tele)?phone|address)\b", _words(name)):
+        return 2
+    return int(bool(re.search(r"name\b|\binitials\b", _words(name))))
+
+
+def names_a_measurement(name: Hashable) -> bool:
+    """Whether the name is that of an age, a vital sign, a body size or a laboratory value."""
+    return bool(re.search(r"\bage\b", _words(name)) or _NEVER_ZERO.search(_words(name)))
 
 
 def names_a_date(name: Hashable) -> bool:

@@ -25,9 +25,10 @@ FindingKind = Literal[
     "empty",
     "repeated_id",
     "duplicates",
+    "padded",
     "kept",
 ]
-QuestionKind = Literal["leak_values", "leak_missingness", "leak_name", "missing_code"]
+QuestionKind = Literal["leak_values", "leak_missingness", "leak_name", "missing_code", "padded"]
 
 _LEFT_OUT = {"dropped", "identifier", "free_text", "many_levels", "date", "constant", "empty"}
 
@@ -76,7 +77,7 @@ class Audit:
     options: CohortOptions
     """Names are spelled as in the table, and `missing` holds every code that was blanked."""
     id_columns: list[Hashable]
-    """The --id column, then the identifiers that were set aside."""
+    """The --id column, or else the one identifier that best tells the patient, if there is any."""
     findings: list[Finding]
     questions: list[Question]
     strengths: pd.DataFrame

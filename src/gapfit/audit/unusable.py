@@ -3,8 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from gapfit.audit.names import is_identifier_name, names_a_date, names_something_shared
+from gapfit.audit.names import (
+    is_identifier_name,
+    names_a_date,
+    names_a_measurement,
+    names_an_index,
+    names_something_shared,
+)
 from gapfit.audit.result import Finding, FindingKind
+from gapfit.data.cells import are_codes
 from gapfit.data.columns import Column, learn_column, read_numbers
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -35,8 +42,7 @@ def examine(cells: pd.Series, kept: bool) -> tuple[pd.Series, Column | None, Fin
     if kind == "date" and cells.dtype.kind in "OM":
         dates = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=cells.dtype.kind != "M")
         if dates.count() < cells.count():
-            advice = "To use it, write every date as YYYY-MM-DD."
-            return cells, None, Finding(kind, cells.name, f"{lead}, and was left out. {advice}")
+            return cells, None, Finding(kind, cells.name, f"{lead}, and was left out.")
         cells = dates
     column = learn_column(cells)
     if column.kind in ("text", "empty"):
@@ -44,12 +50,44 @@ def examine(cells: pd.Series, kept: bool) -> tuple[pd.Series, Column | None, Fin
     return cells, column, Finding("kept", cells.name, f"{lead}, but was kept as asked.")
 
 
+def examine_predictor(cells: pd.Series, kept: bool) -> tuple[Column | None, Finding | None]:
+    """As `examine`, for a risk model, which can use no date."""
+    _, column, finding = examine(cells, kept)
+    if kept and ((column and column.kind == "date") or (finding and finding.kind == "date")):
+        message = (
+            f"Column {cells.name!r} holds dates, which no model can use, even with --keep. "
+            "Put a number in its place, such as an age or the days since diagnosis."
+        )
+        return None, Finding("date", cells.name, message)
+    return column, finding
+
+
+def padded_numbers(cells: pd.Series) -> pd.Series | None:
+    """The numbers in a column of text such as 01 to 17, if it may be a measurement.
+
+    A few such values are safe as categories, whatever they mean.
+    """
+    if cells.dtype.kind != "O" or isinstance(cells.dtype, pd.CategoricalDtype) or is_identifier_name(cells.name):
+        return None
+    counts = cells.dropna().astype(str).str.strip().value_counts()
+    if not are_codes(counts.index.tolist(), counts.to_numpy(int)):
+        return None
+    numbers, unreadable = read_numbers(cells)
+    if unreadable.any():
+        return None
+    if not names_a_measurement(cells.name):
+        is_label = learn_column(cells).kind == "text" and not np.nansum(numbers % 1)
+        if len(counts) <= _FEW_LEVELS or is_label or names_something_shared(cells.name) or np.nanmax(numbers) >= 1e15:
+            return None
+    return pd.Series(numbers, index=cells.index, name=cells.name)
+
+
 def _doubt(cells: pd.Series) -> tuple[FindingKind, str] | None:
     """What can be told without reading the cells as numbers, which an ID such as 'A12' would fail."""
     distinct = cells.dropna().unique()
     if len(distinct) == 0:
         return "empty", "has no value"
-    if len(distinct) > 2 and is_identifier_name(cells.name):
+    if names_an_index(cells.name) or (len(distinct) > 2 and is_identifier_name(cells.name)):
         return "identifier", "is named like an identifier"
     if cells.dtype.kind == "M" or (cells.dtype.kind == "O" and _mostly(distinct, _DATE)):
         return "date", "holds dates"
@@ -62,7 +100,7 @@ def _doubt_once_learned(cells: pd.Series, column: Column) -> tuple[FindingKind, 
     if column.low == column.high and column.kind != "text":
         hint = " (if an empty cell means no, write that in)" if cells.hasnans else ""
         return "constant", f"has only one value{hint}"
-    if column.kind == "integer" and _is_running_number(read_numbers(cells)[0]):
+    if column.kind == "integer" and is_running_number(read_numbers(cells)[0]):
         return "identifier", "numbers the rows"
     if column.kind not in ("text", "nominal", "binary") or cells.dtype.kind != "O":
         return None
@@ -77,7 +115,7 @@ def _doubt_once_learned(cells: pd.Series, column: Column) -> tuple[FindingKind, 
     scattered = levels > _FEW_LEVELS and counts.mean() <= _FEW_LEVELS
     if scattered and not names_something_shared(cells.name) and _are_serial_labels(distinct):
         return "identifier", "holds serial labels"
-    if levels > _MOST_LEVELS or (levels > _FEW_LEVELS and counts.median() < 3 and counts.mean() < 5):
+    if levels > _MOST_LEVELS or scattered:
         return "many_levels", f"has {levels:,} different texts, too many to learn from or to store in a model"
     return None
 
@@ -90,11 +128,11 @@ def _mostly(distinct: np.ndarray, pattern: str, share: float = 0.8) -> bool:
 def _are_serial_labels(distinct: np.ndarray) -> bool:
     """'P001', 'P002', ...: one stem and a number, or else long hexadecimal keys."""
     stems = pd.Series(distinct).astype(str).str.replace(r"\d+\s*$", "#", regex=True)
-    one_stem = stems.nunique() == 1 and stems.iloc[0].endswith("#")
+    one_stem = stems.nunique() == 1 and stems.iloc[0].endswith("#") and stems.iloc[0].strip() != "#"
     return one_stem or _mostly(distinct, r"[0-9a-f-]{8,}")
 
 
-def _is_running_number(numbers: np.ndarray) -> bool:
+def is_running_number(numbers: np.ndarray) -> bool:
     """Whether whole numbers avoid repeats as no measurement would, packed as closely as these are."""
     numbers = numbers[~np.isnan(numbers)]
     count = len(numbers)
