@@ -110,7 +110,7 @@ def imputer_rows(folder, rscript, wanted):
         # Shifted off the whole numbers, so that gapfit too models every column as a measurement.
         numbers = (tables.as_numbers(truth) + 0.5).astype(float)
         for name, settings, label, peer in contests:
-            is_r, runs = isinstance(peer, str), RUNS[size]
+            is_r, runs = isinstance(peer, str), RUNS["small" if peer is iterative else size]
             if name not in wanted or (is_r and not rscript):
                 continue
             full, seen = (truth, given) if is_r else (numbers, numbers.mask(given.isna()))

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -142,6 +143,12 @@ def test_bad_input_exits_2_with_the_next_step(command, message, cohort):
     refused = gapfit(f"gapfit {command}")
     assert (refused.code, refused.out) == (2, "")
     assert message in refused.err
+
+
+def test_show_prints_the_study_as_the_options_make_it():
+    assert "# Side arms" in gapfit("gapfit run factorial --show").out
+    shown = tomllib.loads(gapfit("gapfit run factorial --arms leak --repeats 2 --show").out)
+    assert (shown["arms"]["leak"]["enabled"], shown["splits"]["repeats"]) == (True, 2)
 
 
 def test_help_imports_no_heavy_library():

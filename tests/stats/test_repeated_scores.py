@@ -155,7 +155,8 @@ def test_paired_tests_match_scipy(count, seed, digits):
     differences = np.random.default_rng(seed).normal(0.3, size=count).round(digits)
     exact = count < 50 and differences.all() and len(set(abs(differences))) == count
     expected = stats.wilcoxon(differences, method="exact" if exact else "asymptotic", correction=True)
-    assert wilcoxon(differences)[1:3] == (pytest.approx(expected.pvalue), exact)
+    if exact or np.count_nonzero(differences) >= 10:
+        assert wilcoxon(differences)[1:3] == (pytest.approx(expected.pvalue), exact)
     t = stats.ttest_1samp(differences, 0)
     assert paired_t(differences)[1:5] == pytest.approx([*t.confidence_interval(), t.statistic, t.pvalue])
 
@@ -230,3 +231,9 @@ def test_identical_methods_show_no_difference():
     assert friedman(scores).reason == "all methods tie in every repeat"
     assert_array_equal(friedman(scores).mean_ranks, 2)
     assert friedman(scores[:, :1]).reason == "it needs at least 2 methods"
+
+
+@pytest.mark.parametrize("differences", [[1, 1, 1, 1, 2], [1, 1, -1, 2, 2, 3, 0, 4], [3, 3, 3, 3, 3, 3]])
+def test_wilcoxon_with_ties_among_few_repeats_flips_every_sign(differences):
+    expected = stats.wilcoxon(differences, method=stats.PermutationMethod())
+    assert wilcoxon(np.array(differences)).p_value == pytest.approx(expected.pvalue)

@@ -125,6 +125,18 @@ def test_one_outcome_never_predicts_another():
     assert set(records.features) == {6}
 
 
+def test_a_study_files_outcomes_do_not_predict_each_other_either():
+    frame = COHORT.assign(worse=COHORT.died.where(np.arange(240) % 9 > 0, 1))
+    cohorts = [{"name": "ward", "outcome": outcome} for outcome in ("died", "worse")]
+    assert set(run(design(cohorts=cohorts), frame).records.features) == {6}
+
+
+def test_the_resolved_study_file_gives_the_same_records(tmp_path):
+    first = run(design({"imputer": {"mice": {"sweeps": [2, 3], "m": [2, 3]}}, "mechanisms": ["mar"]}), out=tmp_path)
+    assert_frame_equal(run(tmp_path / "study.toml").records, first.records, check_exact=True)
+    assert first.stored.manifest.cohorts[0].driver == "age"
+
+
 def test_questions_about_every_cohort_come_at_once():
     cohorts = [COHORT.assign(days_to_death=COHORT.age * 2), COHORT.assign(sbp=COHORT.sbp.mask(COHORT.age > 75, -999))]
     with pytest.raises(gapfit.InputError, match=r"(?s)days_to_death.*-999"):
@@ -151,6 +163,10 @@ def test_questions_about_every_cohort_come_at_once():
         (design(learner={"forest": {"trees": "many"}}), "'learner.forest'.*trees='many'"),
         (design(analysis={"metric": "auc"}), "'analysis.metric'.*Did you mean 'auroc'"),
         (design(goal="recommend"), "'goal'"),
+        (design({"mechanisms": ["mcar", "mar"], "rates": [0.3, 0.85]}), "'arms.main.rates'.*cannot reach"),
+        (design(mechanism={"mcar": {"rate": 0.5}}), "'mechanism.mcar'.*'rates'"),
+        (design(imputer={"mice": {"name": "x"}}), "'imputer.mice'.*no setting 'name'"),
+        (design({"reference": True}, analysis={"baseline": "complete"}), "'analysis.baseline'"),
     ],
 )
 def test_a_wrong_study_is_refused_by_key_before_any_work(study, message, tmp_path):
@@ -178,3 +194,9 @@ def test_any_change_to_a_recipe_is_accepted_or_refused_in_words(data, value):
     else:
         return
     assert "key" in refusal.lower()
+
+
+def test_a_cohort_that_only_a_later_arm_runs_is_named_as_not_compared():
+    cohorts = [{"name": name, "outcome": "died"} for name in ("north", "south")]
+    arms = {name: ARM | {"cohorts": [name]} for name in ("north", "south")}
+    assert "leaves out south" in str(run(design(cohorts=cohorts, arms=arms), [COHORT, table(200, seed=1)]))

@@ -101,12 +101,37 @@ def test_a_full_disk_and_a_damaged_file_cost_only_their_own_tasks(command, undis
     assert Path("out/records.csv").read_text() == undisturbed
 
 
+def test_a_failure_of_the_machine_is_tried_again(command, undisturbed, monkeypatch):
+    def run_out(*_):
+        raise MemoryError("out of memory")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("gapfit.learn.XGBoost.tune", run_out)
+        assert "Failed: mice with xgboost. MemoryError" in gapfit(*command, "--jobs", 1, "--repeats", 3).err
+    assert ",failed," in Path("out/records.csv").read_text()
+    assert "out of memory" in Path("out/report.html").read_text()
+    gapfit(*command, "--jobs", 1)
+    assert Path("out/records.csv").read_text() == undisturbed
+
+
+def test_an_unfinished_extension_leaves_the_finished_study_readable(command):
+    gapfit(*command, "--jobs", 1, "--repeats", 1)
+    records = Path("out/records.csv").read_text()
+    process = start(*command, "--jobs", 1, "--repeats", 500)
+    wait_for_tasks(process, 6)
+    process.kill()
+    process.communicate()
+    assert gapfit("report", "out").code == 0
+    assert Path("out/records.csv").read_text() == records
+
+
 def test_more_repeats_reuse_the_finished_ones(command, undisturbed):
     gapfit(*command, "--jobs", 1, "--repeats", 2)
     first = finished()
     gapfit(*command, "--jobs", 1)
     assert len(first) == 8
     assert first.items() < finished().items()
+    assert "6 repeats" in gapfit(*command, "--repeats", 2).err
     assert Path("out/records.csv").read_text() == undisturbed
 
 

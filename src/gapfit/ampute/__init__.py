@@ -32,6 +32,6 @@ MECHANISMS: dict[str, type[Mechanism]] = {
 }
 
 
-def make_mechanism(name: str, rate: float = 0.3, **settings: Any) -> Mechanism:
+def make_mechanism(name: str, /, rate: float = 0.3, **settings: Any) -> Mechanism:
     """The mechanism called `name`, as in `make_mechanism("panel", rate=0.2, size=3)`."""
     return build(MECHANISMS, "mechanism", name, {"rate": rate, **settings})

@@ -15,14 +15,12 @@ from gapfit.api.progress import log, tracked
 from gapfit.api.results import Comparison, Result
 from gapfit.api.simulation import Simulation
 from gapfit.audit import OpenQuestions
-from gapfit.data.writing import write_atomically
 from gapfit.errors import InputError
 from gapfit.impute import IMPUTERS
 from gapfit.learn import LEARNERS
 from gapfit.model import RiskModel
 from gapfit.study.cohorts import Prepared, prepare
 from gapfit.study.entries import AS_GIVEN, Catalogue
-from gapfit.study.files import as_toml
 from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
 from gapfit.study.manifest import MANIFEST, Manifest
 from gapfit.study.runner import run_locally, run_on_cluster
@@ -65,6 +63,7 @@ def execute(
         if isinstance(result, Comparison):
             result.refitted, result.store_rows = _refit(catalogue, cohorts[0], result), store_rows
         if folder:
+            manifest.write(folder)
             result.write_outputs(folder)
     return result
 
@@ -86,27 +85,32 @@ def _prepare_all(catalogue: Catalogue, frames: Sequence[pd.DataFrame]) -> list[P
 
 
 def _begin(folder: Path, manifest: Manifest) -> None:
-    if (folder / MANIFEST).exists() and (earlier := Manifest.read(folder).versions) != manifest.versions:
+    """Mark a new folder as this study's. One that is already marked stays readable until this run has ended."""
+    if not (folder / MANIFEST).exists():
+        manifest.write(folder)
+    elif (earlier := Manifest.read(folder).versions) != manifest.versions:
         log.warning("The stored predictions came from other versions, so new ones may differ slightly: %s.", earlier)
         manifest.versions = {
             name: ", ".join(dict.fromkeys([*earlier.get(name, now).split(", "), now]))
             for name, now in manifest.versions.items()
         }
-    manifest.write(folder)
-    write_atomically(folder / "study.toml", as_toml(manifest.study).encode())
 
 
 def _run_missing(tasks: list[Task], cohorts: list[Prepared], store: Store, workers: int, scheduler: str | None) -> None:
-    todo = [task for task in tasks if store.get(task.name) is None]
+    # A failure may have been the machine's, such as a lack of memory, so it gets another try.
+    todo = [task for task in tasks if (done := store.get(task.name)) is None or done.failures]
     if len(todo) < len(tasks):
         log.info("Reusing %d of %d tasks that were finished earlier.", len(tasks) - len(todo), len(tasks))
     if todo:
-        data = [cohort.data for cohort in cohorts]
+        data, told = [cohort.data for cohort in cohorts], set[str]()
         with closing(
             run_on_cluster(todo, data, scheduler) if scheduler else run_locally(todo, data, workers)
         ) as results:
             for result in tracked(results, len(todo)):
                 store.put(result)
+                for failure in set(result.failures) - told:
+                    log.warning("Failed: %s", failure)
+                    told.add(failure)
 
 
 def _refit(catalogue: Catalogue, cohort: Prepared, result: Comparison) -> RiskModel:

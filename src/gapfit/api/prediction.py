@@ -16,7 +16,7 @@ from gapfit.model import RiskModel, load
 def assess_file(model_path: Path, data: Path, id_column: str | None = None) -> pd.DataFrame:
     """`RiskModel.assess` on a file, led by its ID columns exactly as they were typed.
 
-    Those are `id_column`, or else the model's own, or else the non-predictors that are named like IDs.
+    Those are `id_column`, or else the model's own, or else the first non-predictor that is named like one.
     """
     model = load(model_path)
     if not isinstance(model, RiskModel):
@@ -31,6 +31,6 @@ def assess_file(model_path: Path, data: Path, id_column: str | None = None) -> p
         ids = [resolve_column(id_column, columns, "the patient's ID")]
     elif not (ids := [columns[place] for place in find_columns(known, columns) if place is not None]):
         predictors = find_columns(model.schema_.names, columns)
-        ids = [name for place, name in enumerate(columns) if place not in predictors and is_identifier_name(name)]
+        ids = [name for place, name in enumerate(columns) if place not in predictors and is_identifier_name(name)][:1]
         frame = read_table(data, text=ids) if ids and data.is_file() else frame
     return model.set_params(id_columns=ids).assess(frame)

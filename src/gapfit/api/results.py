@@ -14,7 +14,6 @@ from gapfit.data.writing import write_atomically, write_csv
 from gapfit.errors import InputError
 from gapfit.model import RiskModel, load
 from gapfit.report import RunFacts, write_comparison_report
-from gapfit.study.files import as_toml
 from gapfit.study.folder import locked, obstacle, refuse_overwriting
 from gapfit.study.held_out import gather_held_out
 from gapfit.study.manifest import FORMAT_VERSION, MANIFEST
@@ -58,7 +57,6 @@ class Result:
             copy = Store(folder / MANIFEST.parent)
             for name in manifest.tasks:
                 copy.put(self.stored.task(name))
-            write_atomically(folder / "study.toml", as_toml(self.study).encode())
             self.write_outputs(folder)
         return folder
 

@@ -28,7 +28,9 @@ Missing = Annotated[list[str] | None, listed("COL=V,..", "Values that mean missi
 Id = Annotated[str | None, listed("COL", "The patient's ID. Rows that share one stay on one side of every split.")]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, max=2**31 - 1, help="The seed of every random choice.")]
 Jobs = Annotated[int | None, listed("N", "Worker processes. By default, one for each core.")]
-Folder = Annotated[Path | None, listed("DIR", "The folder to write. By default, a new one named gapfit-NAME.")]
+Folder = Annotated[
+    Path | None, listed("DIR", "The folder to write. By default gapfit-NAME, numbered if that holds something else.")
+]
 StoreRows = Annotated[bool, typer.Option("--store-rows", help="Consent to save a model that keeps patients' rows.")]
 
 

@@ -8,6 +8,7 @@ import typer
 
 from gapfit.cli import common as option
 from gapfit.cli.compare import show_comparison
+from gapfit.errors import InputError
 from gapfit.options import split_list
 
 if TYPE_CHECKING:
@@ -37,13 +38,16 @@ def run(
     show: Annotated[bool, typer.Option("--show", help="Print the study's TOML, to edit, and stop.")] = False,
 ) -> None:
     """Run a simulation study. The same command resumes it."""
-    if show:
-        from gapfit.study.files import study_text
-
-        print(study_text(study), end="")
-        return
-
     from gapfit.api import studies
+    from gapfit.study.files import as_toml, study_text
+
+    if show:
+        if data or outcome or any(option.cohort_options(context).values()):
+            raise InputError("--show reads no data. Leave out the cohort's options, and write them in the file.")
+        adjusted = studies.adjusted_study(study, split_list(arms), repeats, seed)
+        # The file's own text has its comments.
+        print(as_toml(adjusted) if arms or repeats or seed is not None else study_text(study), end="")
+        return
 
     with option.asking(context):
         result = studies.run(

@@ -37,6 +37,6 @@ IMPUTERS: dict[str, type[Imputer]] = {
 }
 
 
-def make_imputer(name: str, **settings: Any) -> Imputer:
+def make_imputer(name: str, /, **settings: Any) -> Imputer:
     """The imputer called `name`, as in `make_imputer("pmm", m=10, random_state=0)`."""
     return build(IMPUTERS, "imputer", name, settings)

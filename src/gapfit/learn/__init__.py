@@ -27,6 +27,6 @@ LEARNERS: dict[str, type[Learner]] = {
 }
 
 
-def make_learner(name: str, **settings: Any) -> Learner:
+def make_learner(name: str, /, **settings: Any) -> Learner:
     """The learner called `name`, as in `make_learner("forest", trees=500)`."""
     return build(LEARNERS, "learner", name, settings)

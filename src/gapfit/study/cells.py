@@ -34,6 +34,12 @@ class TaskResult:
     records: list[Row] = field(default_factory=list)
     probes: dict[str, list[Row]] = field(default_factory=dict)
 
+    @property
+    def failures(self) -> list[str]:
+        """Each entry that raised an error, with the reason."""
+        failed = [row for row in self.probes.get("failures", []) if row["status"] == "failed"]
+        return [f"{row['strategy']} with {row['learner']}. {row['reason']}" for row in failed]
+
 
 def run_task(task: Task, data: CohortData) -> TaskResult:
     """Evaluate every entry. One that fails is recorded as failed, and the rest go on."""

@@ -12,7 +12,7 @@ from gapfit.learn import make_learner
 from gapfit.metrics import METRICS
 from gapfit.registry import check_settings
 from gapfit.resample.search import combinations
-from gapfit.study.entries import AS_GIVEN, Catalogue, WrongKey, at_key
+from gapfit.study.entries import AS_GIVEN, REFERENCE, Catalogue, WrongKey, at_key
 from gapfit.study.spec import Study
 
 
@@ -29,34 +29,40 @@ def check_study(catalogue: Catalogue) -> None:
         for name, space in getattr(owner, kind, {}).items():
             with at_key(f"{prefix}{kind}.{name}"):
                 grid = {key: [value] if kind == "mechanism" else as_list(value) for key, value in space.items()}
+                if "rate" in grid:
+                    raise InputError("Rates belong to an arm. Give them in its key 'rates'.")
                 if not all(grid.values()):
                     raise InputError("A setting lists no values. Give it at least one.")
                 for settings in combinations(grid):
                     check_settings(make(name, **settings))
     strategies = set()
     for name, arm in study.arms.items():
-        strategies |= {entry.strategy for entries in catalogue.entries(name).values() for entry in entries}
+        named = {entry.strategy for entries in catalogue.entries(name).values() for entry in entries}
+        strategies |= named if arm.enabled else set()
         _among(f"arms.{name}.cohorts", arm.cohorts, [cohort.name for cohort in study.cohorts])
         _among(f"arms.{name}.repair.search", list(arm.repair.search), arm.learners)
         if "shap" in arm.probes and not (arm.reference and "xgboost" in arm.learners):
             raise WrongKey(f"arms.{name}.probes", "'shap' needs the learner 'xgboost' and reference = true.")
-    check_analysis(study, sorted(strategies))
     if not study.enabled_arms:
         raise WrongKey("arms", "No arm is enabled. Set enabled = true in at least one.")
+    check_analysis(study, sorted(strategies))
     if study.goal == "recommend":
         _check_comparable(catalogue)
 
 
 def check_analysis(study: Study, strategies: list[str]) -> None:
     _among("analysis.metric", [study.analysis.metric], list(METRICS))
+    comparable = [name for name in strategies if name != REFERENCE and not name.startswith("complete-case")]
     for key in ("focus", "baseline"):
-        _among(f"analysis.{key}", as_list(getattr(study.analysis, key)), strategies)
+        _among(f"analysis.{key}", as_list(getattr(study.analysis, key)), comparable)
 
 
 def _among(key: str, names: list[str], known: list[str]) -> None:
     for name in names:
         if name not in known:
-            raise WrongKey(key, f"The study has no {name!r}. {suggestion(name, known)}")
+            raise WrongKey(
+                key, f"The study runs no {name!r}. {suggestion(name, known) if known else 'Remove the key.'}"
+            )
 
 
 def _check_comparable(catalogue: Catalogue) -> None:

@@ -1,6 +1,7 @@
 """A study's cohorts, read, audited and ready to be split."""
 
 import hashlib
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapfit.ampute import choose_columns
+from gapfit.ampute import choose_columns, make_mechanism
 from gapfit.audit import Audit, CohortOptions, OpenQuestions, audit_cohort
 from gapfit.data.labels import label_key, resolve_column
 from gapfit.data.outcome import Binary
 from gapfit.data.reading import read_table
 from gapfit.data.schema import Schema
 from gapfit.errors import InputError
+from gapfit.study.entries import at_key
 from gapfit.study.spec import Cohort, Study
 
 FEWEST_PER_CLASS = 10
@@ -80,15 +82,7 @@ def prepare(study: Study, cohort: Cohort, frame: pd.DataFrame) -> Prepared:
         predictors[name] = frame[name].iloc[audit.rows].array
     if study.categories_as_integers:
         predictors = predictors.apply(_as_integers)
-    masked, driver = [], None
-    if any(arm.mechanisms for arm in study.enabled_arms.values()):
-        # Which columns lose values is part of the scenario, so it is the same in every split.
-        schema = Schema.learn(audit.predictors)
-        positions, driving = choose_columns(schema, cohort.ampute or None, cohort.driver)
-        masked, driver = (
-            [schema.names[j] for j in positions],
-            None if driving is None else schema.names[driving],
-        )
+    masked, driver = _choose_gaps(study, cohort, predictors.drop(columns=leaks))
     data = CohortData(
         cohort.name,
         str(audit.outcome_name),
@@ -101,6 +95,26 @@ def prepare(study: Study, cohort: Cohort, frame: pd.DataFrame) -> Prepared:
         leaks,
     )
     return Prepared(cohort, audit, data)
+
+
+def _choose_gaps(study: Study, cohort: Cohort, predictors: pd.DataFrame) -> tuple[list[Any], Any]:
+    """The columns that lose values, and their driver. They are the scenario, so every split has the same.
+
+    Each mechanism is tried on the whole cohort, so that a rate out of reach is refused before any work.
+    """
+    arms = {name: arm for name, arm in study.enabled_arms.items() if cohort.name in (arm.cohorts or [cohort.name])}
+    if not any(arm.mechanisms for arm in arms.values()):
+        return [], None
+    schema = Schema.learn(predictors)
+    values = schema.encode(predictors).values
+    positions, driver = choose_columns(schema, cohort.ampute, cohort.driver)
+    for name, arm in arms.items():
+        for kind, rate in itertools.product(arm.mechanisms, arm.rates):
+            with at_key(f"arms.{name}.rates"):
+                mechanism = make_mechanism(kind, rate=rate, **study.mechanism.get(kind, {}))
+                mechanism.fit(values, schema.layout, positions, driver)
+            driver = mechanism.driver_ if driver is None else driver
+    return [schema.names[j] for j in positions], None if driver is None else schema.names[driver]
 
 
 def _as_integers(cells: pd.Series) -> pd.Series:

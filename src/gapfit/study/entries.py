@@ -100,7 +100,9 @@ class Catalogue:
         if (kind, name) in self.supplied:
             return [(self.supplied[kind, name], {})]
         own = getattr(arm, kind).get(name, {})
-        space = {key: as_list(value) for key, value in (getattr(self.study, kind).get(name, {}) | own).items()}
+        # Sorted, so that the order of keys in a file changes no label and no task.
+        given = sorted((getattr(self.study, kind).get(name, {}) | own).items())
+        space = {key: as_list(value) for key, value in given}
         shown = [key for key, values in space.items() if key in own or len(values) > 1]
         make = make_imputer if kind == "imputer" else make_learner
         return [

@@ -20,18 +20,24 @@ def obstacle(folder: Path, manifest: Manifest | None) -> str | None:
     if folder.exists() and not folder.is_dir():
         return "is a file, not a folder"
     if (folder / MANIFEST).exists():
-        key = "" if manifest is None else Manifest.read(folder).difference(manifest)
-        if key is None:
-            return None
-        if key.endswith("sha256"):
-            return "holds this study's results on other data: the table has changed since"
-        return "holds another study" + (f" (it differs in {key!r})" if key else "")
+        return "holds a study" if manifest is None else _conflict(folder, manifest)
     if _holds_profile(folder):
         taken = [name for name in ("records.csv", "study.toml", "model.gapfit") if (folder / name).exists()]
     else:
         taken = [name for name in OUTPUTS if (folder / name).exists()]
     taken += [path.parent.name for path in (folder / MANIFEST.parent).glob("[!.]*")]
     return f"already holds {taken[0]!r}, which is not from this study" if taken else None
+
+
+def _conflict(folder: Path, manifest: Manifest) -> str | None:
+    held = Manifest.read(folder)
+    key, repeats = held.difference(manifest), held.study.splits.repeats
+    if key is None:
+        is_longer = repeats > manifest.study.splits.repeats and (folder / "records.csv").exists()
+        return f"holds this study's results for {repeats} repeats, which fewer would replace" if is_longer else None
+    if key.endswith("sha256"):
+        return "holds this study's results on other data: the table has changed since"
+    return f"holds another study (it differs in {key})"
 
 
 def _holds_profile(folder: Path) -> bool:

@@ -17,6 +17,7 @@ from gapfit.data.writing import write_atomically
 from gapfit.errors import InputError
 from gapfit.study.cohorts import Prepared
 from gapfit.study.entries import REFERENCE, Catalogue, with_defaults
+from gapfit.study.files import as_toml
 from gapfit.study.spec import Study
 from gapfit.study.tasks import Task
 
@@ -83,7 +84,9 @@ class Manifest(BaseModel):
         )
 
     def write(self, folder: Path) -> None:
+        """Write it, and study.toml for people to read and rerun."""
         write_atomically(folder / MANIFEST, json.dumps(self.model_dump()).encode())
+        write_atomically(folder / "study.toml", as_toml(self.study).encode())
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -116,7 +119,7 @@ class Manifest(BaseModel):
         }
         table = json.loads(study.model_dump_json(exclude=free))  # type: ignore[arg-type]
         # The order of arms decides the order of a cell's records.
-        return table | {"arms": list(table["arms"]), "arm": table["arms"], "estimators": self.supplied}
+        return table | {"the order of arms": list(table["arms"]), "the estimators given": self.supplied}
 
 
 def _first_difference(ours: Any, theirs: Any, key: str) -> str | None:

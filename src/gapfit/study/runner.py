@@ -7,7 +7,8 @@ import threading
 import time
 import warnings
 from collections.abc import Generator
-from contextlib import suppress
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -100,7 +101,7 @@ def run_on_cluster(tasks: list[Task], cohorts: list[CohortData], address: str) -
             f"No Dask scheduler answered at {address!r} ({error}). Start one with `dask scheduler`, and give the "
             "address that it prints."
         ) from None
-    with client:
+    with client, _losing(address):
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             # Not scattered: the scheduler keeps a task's input, so a cohort outlives any worker that held it.
             sent = [client.submit(_same, _Opaque(cohort), pure=False) for cohort in cohorts]
@@ -112,6 +113,19 @@ def run_on_cluster(tasks: list[Task], cohorts: list[CohortData], address: str) -
             if running.is_empty():
                 return
             yield next(running).result()
+
+
+@contextmanager
+def _losing(address: str) -> Generator[None, None, None]:
+    from distributed import KilledWorker
+
+    try:
+        yield
+    except (CancelledError, OSError, KilledWorker) as error:
+        raise InputError(
+            f"The cluster at {address!r} stopped before the study was done ({type(error).__name__}). "
+            "Finished tasks are kept; the same command goes on from them."
+        ) from None
 
 
 class _Opaque:

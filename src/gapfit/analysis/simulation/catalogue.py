@@ -26,6 +26,7 @@ from gapfit.analysis.simulation import (
 from gapfit.analysis.simulation.design import Design, Section, Unsupported
 from gapfit.analysis.simulation.phrases import tested_name
 from gapfit.analysis.simulation.summaries import ALPHA
+from gapfit.analysis.wording import series
 from gapfit.study.store import Stored
 
 
@@ -113,6 +114,9 @@ class SimulationAnalysis:
             "Repeats (seeds) split the same patients again, so intervals and p-values measure simulation noise within "
             "these cohorts, not sampling error. They do not say what other patients would show."
         )
+        compared = {panel.cohort for panel in self.design.panels}
+        if compared and (others := [cohort for cohort in self.design.cohorts if cohort not in compared]):
+            text += f" Strategies are compared in the first arm alone, which leaves out {series(others)}."
         if self.design.repeats < 3:
             return f"{text} With fewer than three repeats, nothing is tested."
         if self.design.repeats < _FEWEST_FOR_WILCOXON:
