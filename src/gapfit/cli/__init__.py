@@ -8,6 +8,7 @@ import typer
 
 from gapfit.cli import ampute, compare, demo, fit, predict, profile, report, run
 from gapfit.errors import InputError
+from gapfit.process import collect_less
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -45,6 +46,8 @@ class _Notes(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        collect_less()
     log = logging.getLogger("gapfit")
     notes, level = _Notes(), log.level
     log.addHandler(notes)

@@ -18,6 +18,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gapfit.errors import InputError
+from gapfit.process import collect_less
 from gapfit.study.cells import TaskResult, run_task
 from gapfit.study.cohorts import CohortData
 from gapfit.study.tasks import Task
@@ -63,6 +64,7 @@ def _follow(parent: int) -> None:
 
     # A Windows launcher stands between the two, so there the first parent seen is the one to follow.
     first_parent = parent if os.name == "posix" else os.getppid()
+    collect_less()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
