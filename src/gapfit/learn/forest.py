@@ -1,5 +1,6 @@
 """Random forest, calibrated on its out-of-bag predictions."""
 
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
@@ -7,11 +8,33 @@ from scipy.special import logit
 
 from gapfit.learn.base import Learner, Training
 from gapfit.learn.calibration import Recalibration
-from gapfit.learn.trees import Binning, Growth, grow_trees
+from gapfit.learn.trees import Binning, Growth, Trees, grow_trees
 from gapfit.registry import Count
+from gapfit.storable import Storable
 
 _SLOPE_PRIOR_MEAN, _SLOPE_PRIOR_SD = 1.2, 0.3
 """Averaging trees makes risks timid, so the slope is expected to lie above one."""
+
+
+@dataclass(frozen=True)
+class ForestCalibration(Storable):
+    """From the trees' mean to a risk."""
+
+    floor: float
+    """Unanimous trees give exactly 0 or 1, which no finite cohort can justify."""
+    line: Recalibration
+
+    @classmethod
+    def learn(cls, out_of_bag: np.ndarray, event: np.ndarray) -> "ForestCalibration":
+        floor, known = float(min(event.mean(), 1 - event.mean())) / 30, ~np.isnan(out_of_bag)
+        return cls(floor, Recalibration.learn(_log_odds(out_of_bag[known], floor), event[known], _SLOPE_PRIOR_SD))
+
+    def apply(self, mean: np.ndarray) -> np.ndarray:
+        return self.line.risk(_log_odds(mean, self.floor))
+
+
+def _log_odds(mean: np.ndarray, floor: float) -> np.ndarray:
+    return _SLOPE_PRIOR_MEAN * logit((mean + floor) / (1 + 2 * floor))
 
 
 class Forest(Learner):
@@ -40,32 +63,31 @@ class Forest(Learner):
     def summary(self) -> str:
         return "A random forest" + ", recalibrated on patients that its trees did not see" * self.calibrate + "."
 
-    def fit(self, training: Training, tuning: None, seed: int) -> Self:
-        values, event = training.values, training.outcome.event
-        min_leaf = self.min_leaf or max(1, round(len(values) ** 0.5 / 4))
-        self.binning_ = Binning.learn(values, training.layout)
-        self.trees_, held_out = grow_trees(
-            self.binning_.bins(values),
+    def _grow(self, training: Training, seed: int, out_of_bag: bool) -> tuple[Binning, Trees, np.ndarray]:
+        values = training.values
+        binning = Binning.learn(values, training.layout)
+        return binning, *grow_trees(
+            binning.bins(values),
             training.layout.nominal,
             np.arange(values.shape[1]),
             np.arange(len(values)),
-            event.astype(float),
-            Growth(self.trees, min_leaf, self.max_depth),
+            training.outcome.event.astype(float),
+            Growth(self.trees, self.min_leaf or max(1, round(len(values) ** 0.5 / 4)), self.max_depth),
             seed,
             groups=training.groups if self.calibrate else None,
-            out_of_bag=self.calibrate,
+            out_of_bag=out_of_bag,
         )
-        self.recalibration_ = None
-        if self.calibrate:
-            # Unanimous trees give exactly 0 or 1, which no finite cohort can justify.
-            self.floor_ = float(min(event.mean(), 1 - event.mean())) / 30
-            known = ~np.isnan(held_out)
-            self.recalibration_ = Recalibration.learn(self._log_odds(held_out[known]), event[known], _SLOPE_PRIOR_SD)
-        return self
 
-    def _log_odds(self, risk: np.ndarray) -> np.ndarray:
-        return _SLOPE_PRIOR_MEAN * logit((risk + self.floor_) / (1 + 2 * self.floor_))
+    def tune(self, training: Training, seed: int) -> ForestCalibration | None:
+        if not self.calibrate:
+            return None
+        return ForestCalibration.learn(self._grow(training, seed, out_of_bag=True)[2], training.outcome.event)
+
+    def fit(self, training: Training, tuning: ForestCalibration | None, seed: int) -> Self:
+        self.binning_, self.trees_, _ = self._grow(training, seed, out_of_bag=False)
+        self.calibration_ = tuning
+        return self
 
     def predict_risk(self, values: np.ndarray) -> np.ndarray:
         risk = self.trees_.predict(self.binning_.bins(values), np.arange(len(values)))
-        return self.recalibration_.risk(self._log_odds(risk)) if self.recalibration_ else risk
+        return self.calibration_.apply(risk) if self.calibration_ else risk
