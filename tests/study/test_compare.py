@@ -116,7 +116,7 @@ class Broken(ClassifierMixin, BaseEstimator):
 
 
 def test_a_failing_candidate_is_recorded_and_the_rest_go_on(tmp_path):
-    learners = [Broken(), "logistic", LogisticRegression(max_iter=999), LogisticRegression(C=1e-3, max_iter=999)]
+    learners = [Broken(), "logistic", LogisticRegression(max_iter=999), LogisticRegression(tol=1e-2, max_iter=999)]
     found = gapfit.compare(COHORT, "died", **QUICK | {"learners": learners}, out=tmp_path)
     statuses = found.records.groupby("learner").status.unique().map(list).to_dict()
     assert statuses == {
@@ -133,7 +133,7 @@ def test_a_failing_candidate_is_recorded_and_the_rest_go_on(tmp_path):
 def test_another_estimator_under_the_same_name_is_another_study(tmp_path):
     gapfit.compare(COHORT, "died", **QUICK | {"learners": LogisticRegression(max_iter=999)}, out=tmp_path)
     with pytest.raises(gapfit.InputError, match="another study"):
-        gapfit.compare(COHORT, "died", **QUICK | {"learners": LogisticRegression(C=0.01)}, out=tmp_path)
+        gapfit.compare(COHORT, "died", **QUICK | {"learners": LogisticRegression(max_iter=998)}, out=tmp_path)
 
 
 def test_a_winner_that_keeps_rows_is_saved_only_with_consent(tmp_path):

@@ -105,10 +105,10 @@ def _detached_negatives(values: np.ndarray, counts: np.ndarray) -> list[Code]:
     if not 0 < below.sum() <= _MOST_NEGATIVES or (~below).sum() < 2 or counts[below].sum() > counts[~below].sum():
         return []
     rest, nearest, count = _Spread(values[~below], counts[~below]), values[below][-1], counts[below][-1]
-    # Codes are whole numbers. Anything else may be a long tail, and must lie much further out.
+    # Codes are whole numbers. Anything else may be a long tail, so it must be one value, much further out.
     whole = (values[below] % 1 == 0).all()
     void = max(3 * rest.step, (rest.median - rest.low) / 2 if whole else rest.last_decile - rest.low)
-    if rest.low - nearest < void or rest.tails_off_to(nearest, count):
+    if not (whole or below.sum() == 1) or rest.low - nearest < void or rest.tails_off_to(nearest, count):
         return []
     reason = "is negative, and apart from all the other values"
     return [Code(_plain(value), int(count), reason) for value, count in zip(values[below], counts[below], strict=True)]

@@ -36,9 +36,11 @@ def audit_cohort(frame: pd.DataFrame, options: CohortOptions | None = None) -> A
         reasons = [finding.message for finding in audit.findings if finding.leaves_column_out]
         raise InputError(" ".join(["No predictor is left.", *reasons[:10], "Add or --keep at least one."]))
     # One answer can raise another question, as when a blanked code shows a leak by missingness.
-    while latest.questions:
+    new = latest.questions
+    while new:
         latest = _Pass(frame, latest.answered).run()
-        audit = replace(audit, questions=audit.questions + latest.questions)
+        new = [question for question in latest.questions if question not in audit.questions]
+        audit = replace(audit, questions=audit.questions + new)
     return audit
 
 

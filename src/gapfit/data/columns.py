@@ -112,7 +112,10 @@ def read_numbers(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     else:
         text = cells.astype("string").str.strip()
         numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan, copy=True)
-        unreadable = ~np.isfinite(numbers) & (text.fillna("") != "").to_numpy(bool)
+        finite = np.isfinite(numbers)
+        # Again, since pandas before 3.0 can miss by the last bit, and a value must match its own spelling.
+        numbers[finite] = text[finite].to_numpy(object).astype(float)
+        unreadable = ~finite & (text.fillna("") != "").to_numpy(bool)
     numbers[unreadable] = np.nan
     return numbers, unreadable
 
