@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from gapfit.ampute import make_mechanism
+from gapfit.ampute import MECHANISMS, make_mechanism
 from gapfit.data.frames import as_list
 from gapfit.errors import InputError
 from gapfit.impute import IMPUTERS, make_imputer
@@ -136,20 +136,19 @@ class WrongKey(InputError):
 
 
 def with_defaults(study: Study) -> Study:
-    """The study with every setting of its imputers and learners written out."""
+    """The study with every setting of its imputers, learners and mechanisms written out."""
     arms = study.arms.values()
-    bases = {strategy.split("+")[0].strip().lower() for arm in arms for strategy in arm.strategies}
     used: dict[str, tuple[Mapping[str, Any], set[str]]] = {
-        "imputer": (IMPUTERS, bases),
-        "learner": (LEARNERS, {learner for arm in arms for learner in arm.learners}),
+        "imputer": (IMPUTERS, {name.split("+")[0].strip().lower() for arm in arms for name in arm.strategies}),
+        "learner": (LEARNERS, {name for arm in arms for name in arm.learners}),
+        "mechanism": (MECHANISMS, {name for arm in arms for name in arm.mechanisms}),
     }
-    update = {}
-    for kind, (registry, names) in used.items():
-        defaults = {name: method().get_params() for name, method in registry.items() if name in names}
-        update[kind] = {
-            name: {
-                key: value for key, value in (plain | getattr(study, kind).get(name, {})).items() if value is not None
-            }
-            for name, plain in defaults.items()
-        }
+
+    def resolved(method: Any, given: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in (vars(method()) | given).items() if value is not None and key != "rate"}
+
+    update = {
+        kind: {name: resolved(registry[name], getattr(study, kind).get(name, {})) for name in registry if name in names}
+        for kind, (registry, names) in used.items()
+    }
     return study.model_copy(update=update)

@@ -57,8 +57,9 @@ def read_study(source: str | Path) -> Study:
 
 
 def as_toml(study: Study) -> str:
-    table = study.model_dump(mode="json", exclude_none=True)
-    return tomli_w.dumps(table)
+    # A recommendation always rests on the Brier score, whatever [analysis] says.
+    unused = {"analysis"} if study.goal == "recommend" else None
+    return tomli_w.dumps(study.model_dump(mode="json", exclude_none=True, exclude=unused))
 
 
 def validated(model: type[Model], table: dict[str, Any]) -> Model:
