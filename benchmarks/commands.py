@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -30,16 +31,16 @@ COMMANDS = {
 def measure(command):
     """Seconds, and the most megabytes that the process and its children held at once."""
     with tempfile.TemporaryDirectory() as folder:
-        start, peak = time.perf_counter(), 0
+        start, peak, code = time.perf_counter(), 0, None
         process = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        while process.poll() is None:
-            try:
+        # Seldom, since each look takes time from workers that have every core.
+        while code is None:
+            with suppress(psutil.NoSuchProcess):
                 peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
-            except psutil.NoSuchProcess:
-                continue
-            time.sleep(0.2)
-        if process.returncode:
-            sys.exit(f"{shlex.join(command)} ended with {process.returncode}")
+            with suppress(psutil.TimeoutExpired):
+                code = process.wait(timeout=1)
+        if code:
+            sys.exit(f"{shlex.join(command)} ended with {code}")
         return time.perf_counter() - start, peak / 1e6
 
 

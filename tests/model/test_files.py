@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 import skops.io
+import xgboost
 from cohorts import cohort
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -101,3 +102,11 @@ def test_a_damaged_or_foreign_file_is_refused(saved, damage):
     saved.write_bytes(damage(saved.read_bytes()))
     with pytest.raises(InputError, match="not a gapfit model, or is damaged"):
         gapfit.load(saved)
+
+
+def test_an_xgboost_that_misreads_the_model_is_refused(tmp_path, monkeypatch):
+    RiskModel("native", "xgboost").fit(X, y).save(tmp_path / "m.gapfit")
+    predict = xgboost.Booster.inplace_predict
+    monkeypatch.setattr(xgboost.Booster, "inplace_predict", lambda *given, **named: predict(*given, **named) + 0.5)
+    with pytest.raises(InputError, match="does not give this model's saved risks"):
+        gapfit.load(tmp_path / "m.gapfit")

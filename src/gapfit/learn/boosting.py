@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from gapfit.errors import InputError
 from gapfit.learn.base import Learner, Training
 from gapfit.learn.calibration import Recalibration
 from gapfit.registry import Amount, Count, Share
@@ -132,6 +133,7 @@ class XGBoost(Learner):
         state = dict(super().__getstate__())
         if "booster_" in state:
             state["booster_"] = np.frombuffer(self.booster_.save_raw("ubj"), dtype=np.uint8)
+            state["witness_"] = self._witness()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -140,6 +142,16 @@ class XGBoost(Learner):
             import xgboost
 
             self.booster_ = xgboost.Booster({"nthread": 1}, model_file=bytearray(state["booster_"]))
+            # An older XGBoost can open a newer model without complaint, and misread it.
+            if not np.isclose(self._witness(), vars(self).pop("witness_"), atol=1e-5):
+                raise InputError(
+                    f"XGBoost {xgboost.__version__} does not give this model's saved risks. "
+                    "Upgrade it to the version that fitted the model."
+                )
+
+    def _witness(self) -> float:
+        """The risk of a patient with nothing observed."""
+        return float(self.predict_risk(np.full((1, self.booster_.num_features()), np.nan))[0])
 
 
 def _matrix(training: Training) -> Any:
