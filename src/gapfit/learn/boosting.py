@@ -143,7 +143,7 @@ class XGBoost(Learner):
 
             self.booster_ = xgboost.Booster({"nthread": 1}, model_file=bytearray(state["booster_"]))
             # An older XGBoost can open a newer model without complaint, and misread it.
-            if not np.isclose(self._witness(), vars(self).pop("witness_"), atol=1e-5):
+            if not np.isclose(self._witness(), self.__dict__.pop("witness_"), atol=1e-5):
                 raise InputError(
                     f"XGBoost {xgboost.__version__} does not give this model's saved risks. "
                     "Upgrade it to the version that fitted the model."
