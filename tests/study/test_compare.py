@@ -7,6 +7,7 @@ from cohorts import table
 from pandas.testing import assert_frame_equal
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 
 import gapfit
@@ -71,6 +72,7 @@ def test_a_saved_folder_holds_everything_and_opens_again(result, tmp_path):
     assert 0.5 < summary["performance"]["auroc"]["low"] < summary["performance"]["auroc"]["estimate"]
     opened = gapfit.open_results(folder)
     assert opened.summary == result.summary
+    assert (opened.save(tmp_path / "copy") / "model.gapfit").read_bytes() == (folder / "model.gapfit").read_bytes()
     assert_frame_equal(opened.records, result.records)
     assert opened.model.assess(COHORT).equals(result.model.assess(COHORT))
     assert_frame_equal(gapfit.run(folder / "study.toml", COHORT, jobs=1).records, result.records)
@@ -128,6 +130,13 @@ def test_a_failing_candidate_is_recorded_and_the_rest_go_on(tmp_path):
     assert "out of order" in (tmp_path / "report.html").read_text()
     with pytest.raises(gapfit.InputError, match=r"Every candidate failed.*out of order"):
         gapfit.compare(COHORT, "died", **QUICK | {"learners": Broken()})
+
+
+def test_a_callers_own_imputers_are_compared_and_can_be_the_model():
+    strategies = [gapfit.make_imputer("mice", m=2), SimpleImputer(strategy="median")]
+    found = gapfit.compare(COHORT, "died", **QUICK | {"strategies": strategies})
+    assert set(found.ranking.strategy) == {"MICEImputer", "SimpleImputer"}
+    assert len(found.model.ensemble_.members) == {"MICEImputer": 2, "SimpleImputer": 1}[found.verdict.strategy]
 
 
 def test_another_estimator_under_the_same_name_is_another_study(tmp_path):

@@ -1,5 +1,6 @@
 """`compare`: a study of one cohort as it is, whose goal is a recommendation."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -80,18 +81,24 @@ def compare(
 
 def _names(kind: str, given: Any, parse: Callable[[Any], Any], supplied: dict[tuple[str, str], Any]) -> list[str]:
     """A name for each candidate. A caller's own objects are named after their class, and put in `supplied`."""
-    names: list[str] = []
-    for item in split_list([given]) if isinstance(given, str) else [given] if hasattr(given, "fit") else as_list(given):
+    if isinstance(given, str):
+        given = split_list([given])
+    names, classes = [], Counter[str]()
+    # Some estimators can be iterated over, and must not be taken for lists.
+    for item in [given] if hasattr(given, "fit") else as_list(given):
         parsed = parse(item)
         if isinstance(item, str):
-            names.append(getattr(parsed, "name", item.strip().lower()))
+            names.append(parsed.name if kind == "strategy" else item.strip().lower())
             continue
-        stem = type(item).__name__
-        earlier = sum(name.partition("-")[0] == stem for name in names)
-        names.append(f"{stem}-{earlier + 1}" if earlier else stem)
-        parsed = replace(parsed, base=names[-1]) if kind == "strategy" else parsed
-        names[-1] = getattr(parsed, "name", names[-1])
-        supplied[kind, names[-1]] = parsed
+        name = type(item).__name__
+        classes[name] += 1
+        if classes[name] > 1:
+            name = f"{name}-{classes[name]}"
+        if kind == "strategy":
+            parsed = replace(parsed, base=name)
+            name = parsed.name
+        supplied[kind, name] = parsed
+        names.append(name)
     if not names:
         raise InputError(f"No {kind} is named. Name at least one, or leave the option out.")
     return list(dict.fromkeys(names))

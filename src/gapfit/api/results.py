@@ -140,16 +140,19 @@ class Comparison(Result):
         write_comparison_report(folder, self.overview, self.analysis, run)
 
     def write_outputs(self, folder: Path) -> None:
-        path = folder / "model.gapfit"
-        has_other_source = self.folder not in (None, folder) and Path(self.folder or "", path.name).exists()
-        if self.refitted or has_other_source:
-            if self.model.holds_rows and self.refitted and not self.store_rows:
-                log.warning(
-                    "The recommended model keeps the training patients' rows, so it was not saved. To save it, "
-                    "run again with --store-rows (in Python, result.model.save(path, store_rows=True))."
-                )
-            else:
-                self.model.save(path, store_rows=True)
+        path, stored = folder / "model.gapfit", self.folder and self.folder / "model.gapfit"
+        if self.refitted is None:
+            if stored and stored != path and stored.exists():
+                write_atomically(path, stored.read_bytes())
+        elif self.store_rows or not self.refitted.holds_rows:
+            self.refitted.save(path, store_rows=self.store_rows)
+        else:
+            # One from a run with fewer repeats would pass for this recommendation.
+            path.unlink(missing_ok=True)
+            log.warning(
+                "The recommended model keeps the training patients' rows, so it was not saved. To save it, "
+                "run again with --store-rows (in Python, result.model.save(path, store_rows=True))."
+            )
         super().write_outputs(folder)
 
     def __str__(self) -> str:
