@@ -19,6 +19,11 @@ def listing(values: Iterable[object], most: int = 10) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
+def counted(count: int, noun: str = "") -> str:
+    """As in "1,204", or with a noun "1 row" and "2 rows"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}" if noun else f"{count:,}"
+
+
 def suggestion(name: object, choices: Iterable[object]) -> str:
     """A sentence that offers the choice nearest to a mistyped name, or else lists the choices."""
     known = {str(choice).casefold(): choice for choice in choices}

@@ -52,7 +52,7 @@ def execute(
     manifest = Manifest.of(catalogue, cohorts, tasks)
     folder = free_folder(study.name, manifest) if out is True else None if out is None else Path(out)
     if folder:
-        refuse_overwriting(folder, [Path(cohort.data) for cohort in study.cohorts if cohort.data])
+        refuse_overwriting(folder, study.data_files)
 
     with locked(folder, lambda: obstacle(folder, manifest)) if folder else nullcontext():
         if folder:
@@ -101,16 +101,16 @@ def _run_missing(tasks: list[Task], cohorts: list[Prepared], store: Store, worke
     todo = [task for task in tasks if (done := store.get(task.name)) is None or done.failures]
     if len(todo) < len(tasks):
         log.info("Reusing %d of %d tasks that were finished earlier.", len(tasks) - len(todo), len(tasks))
-    if todo:
-        data, told = [cohort.data for cohort in cohorts], set[str]()
-        with closing(
-            run_on_cluster(todo, data, scheduler) if scheduler else run_locally(todo, data, workers)
-        ) as results:
-            for result in tracked(results, len(todo)):
-                store.put(result)
-                for failure in set(result.failures) - told:
-                    log.warning("Failed: %s", failure)
-                    told.add(failure)
+    if not todo:
+        return
+    data, told = [cohort.data for cohort in cohorts], set[str]()
+    results = run_on_cluster(todo, data, scheduler) if scheduler else run_locally(todo, data, workers)
+    with closing(results):
+        for result in tracked(results, len(todo)):
+            store.put(result)
+            for failure in set(result.failures) - told:
+                log.warning("Failed: %s", failure)
+                told.add(failure)
 
 
 def _refit(catalogue: Catalogue, cohort: Prepared, result: Comparison) -> RiskModel:

@@ -51,7 +51,7 @@ class Result:
     def save(self, out: str | os.PathLike[str]) -> Path:
         """Write the report, tables, figures and predictions into a folder that holds no other study."""
         folder, manifest = Path(out), self.stored.manifest
-        refuse_overwriting(folder, [Path(cohort.data) for cohort in self.study.cohorts if cohort.data])
+        refuse_overwriting(folder, self.study.data_files)
         with locked(folder, lambda: obstacle(folder, manifest)):
             manifest.write(folder)
             copy = Store(folder / MANIFEST.parent)

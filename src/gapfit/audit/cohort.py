@@ -17,7 +17,7 @@ from gapfit.audit.unusable import examine, examine_predictor, padded_numbers
 from gapfit.data.columns import Column
 from gapfit.data.labels import find_columns, is_among, label_key
 from gapfit.data.outcome import Binary, read_binary
-from gapfit.errors import InputError, listing
+from gapfit.errors import InputError, counted, listing
 
 
 def audit_cohort(frame: pd.DataFrame, options: CohortOptions | None = None) -> Audit:
@@ -58,7 +58,7 @@ class _Pass:
                 self._blank(name, [""])
         for name, codes in self.options.missing.items():
             message = f"In column {name!r}, {listing(codes)} was declared missing"
-            self._note("missing_code", name, f"{message}: {_count(self._blank(name, codes), 'cell')}.")
+            self._note("missing_code", name, f"{message}: {counted(self._blank(name, codes), 'cell')}.")
         rows, outcome, event_labels = self._read_outcome()
         cells, columns, values = self._read_predictors(rows)
         patients = find_patients(self.frame.iloc[rows], self.options, self.findings, columns, values)
@@ -91,7 +91,7 @@ class _Pass:
         if labels.empty:
             raise InputError(f"Outcome {name!r} is empty in every row. Name a column that holds the outcome.")
         if unknown := len(self.frame) - len(labels):
-            message = f"Outcome {name!r} is missing in {_count(unknown, 'row')}, left out of the analysis."
+            message = f"Outcome {name!r} is missing in {counted(unknown, 'row')}, left out of the analysis."
             self._note("no_outcome", name, message)
         codes = probable_outcome_codes(labels, list(self.options.event))
         try:
@@ -198,10 +198,6 @@ class _Pass:
 
 
 def _code_question(name: Hashable, codes: list[Code], more: str = "") -> Question:
-    facts = [f"{listing([code.value])} in {_count(code.count, 'row')}, which {code.reason}" for code in codes]
+    facts = [f"{listing([code.value])} in {counted(code.count, 'row')}, which {code.reason}" for code in codes]
     message = f"Column {name!r} has {', and '.join(facts)}. That probably means missing.{more}"
     return Question(name, "missing_code", message, tuple(code.value for code in codes))
-
-
-def _count(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"

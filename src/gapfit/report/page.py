@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from gapfit.data.writing import write_atomically, write_csv
+from gapfit.errors import counted
 from gapfit.report.canvas import short_label, to_svg
 
 if TYPE_CHECKING:
@@ -89,11 +90,6 @@ def percent(share: float) -> str:
     if 0 < share < 0.001:
         return "<0.1%"
     return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
-
-
-def counted(count: int, noun: str = "") -> str:
-    """As in "1,204", or with a noun "1 row" and "2 rows"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}" if noun else f"{count:,}"
 
 
 def first_few(names: Sequence[object], letters: int) -> Sequence[object]:

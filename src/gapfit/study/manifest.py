@@ -4,6 +4,7 @@ import json
 import platform
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from gapfit.audit import Overview
 from gapfit.audit.options import Label
 from gapfit.data.writing import write_atomically
 from gapfit.errors import InputError
+from gapfit.model.method import Method
 from gapfit.study.cohorts import Prepared
 from gapfit.study.entries import REFERENCE, Catalogue, with_defaults
 from gapfit.study.files import as_toml
@@ -53,9 +55,10 @@ class Manifest(BaseModel):
     @classmethod
     def of(cls, catalogue: Catalogue, cohorts: list[Prepared], tasks: list[Task]) -> "Manifest":
         study = catalogue.study
-        entries = [entry for arm in study.enabled_arms for found in catalogue.entries(arm).values() for entry in found]
-        first = {(entry.strategy, entry.learner): entry.method for entry in reversed(entries)}
-        methods = {(entry.strategy, entry.learner): first[entry.strategy, entry.learner] for entry in entries}
+        methods: dict[tuple[str, str], Method] = {}
+        for arm in study.enabled_arms:
+            for entry in chain.from_iterable(catalogue.entries(arm).values()):
+                methods.setdefault((entry.strategy, entry.learner), entry.method)
         glossary = {strategy: method.strategy.summary for (strategy, _), method in methods.items()}
         glossary |= {learner: method.learner.summary for (_, learner), method in methods.items()}
         glossary |= {name: MECHANISMS[name].summary for arm in study.enabled_arms.values() for name in arm.mechanisms}

@@ -1,5 +1,6 @@
 """A study, as its TOML file describes it. docs/studies.md explains every key."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -111,3 +112,7 @@ class Study(Part):
     @property
     def enabled_arms(self) -> dict[str, Arm]:
         return {name: arm for name, arm in self.arms.items() if arm.enabled}
+
+    @property
+    def data_files(self) -> list[Path]:
+        return [Path(cohort.data) for cohort in self.cohorts if cohort.data]
