@@ -8,6 +8,7 @@ _HOMES = {
     "DataWarning": "errors",
     "InputError": "errors",
     "RiskModel": "model",
+    "TimeToEvent": "data.time_to_event",
     "compare": "api.comparison",
     "fit": "api.fitting",
     "load": "model",

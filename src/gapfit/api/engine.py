@@ -127,8 +127,8 @@ def _refit(catalogue: Catalogue, cohort: Prepared, result: Comparison) -> RiskMo
     model = RiskModel(
         names[0] if is_plain(method.strategy.imputer, IMPUTERS, method.strategy.base) else method.strategy,
         names[1] if is_plain(method.learner, LEARNERS, names[1]) else method.learner,
-        tune=method.search or False,
-        tune_by=method.tune_by,
+        tune=method.search,
+        tune_by=method.tuning.by,
         calibration=method.calibration,
         random_state=catalogue.study.seed,
     )

@@ -23,9 +23,71 @@ class Binary:
         return Binary(self.event[rows])
 
     @property
+    def cases(self) -> np.ndarray:
+        """Who is known to have had the event."""
+        return self.event
+
+    @property
+    def controls(self) -> np.ndarray:
+        """Who is known not to have had it."""
+        return ~self.event
+
+    @property
     def strata(self) -> np.ndarray:
         """The labels that folds keep in balance."""
         return self.event.astype(np.int64)
+
+
+CENSORED, EVENT, COMPETING = 0, 1, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Timed:
+    """When and how each patient's follow-up ended. The risk is that of the event by the horizon.
+
+    It has no `event`, so that code for binary outcomes fails on it rather than ignore the censoring.
+    """
+
+    time: np.ndarray
+    cause: np.ndarray
+    """`CENSORED`, `EVENT` or `COMPETING`, as int64."""
+    horizon: float
+    weights: np.ndarray | None = None
+    """Each row's censoring weight for the metrics. None means Kaplan-Meier's, from the rows that are scored."""
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def take(self, rows: np.ndarray) -> "Timed":
+        return Timed(
+            self.time[rows], self.cause[rows], self.horizon, None if self.weights is None else self.weights[rows]
+        )
+
+    @property
+    def cases(self) -> np.ndarray:
+        """Who is known to have had the event by the horizon."""
+        return (self.cause == EVENT) & (self.time <= self.horizon)
+
+    @property
+    def controls(self) -> np.ndarray:
+        """Who is known not to have: followed past the horizon, or stopped by a competing event."""
+        return (self.time > self.horizon) | (self.cause == COMPETING)
+
+    @property
+    def competes(self) -> bool:
+        return bool((self.cause == COMPETING).any())
+
+    @property
+    def strata(self) -> np.ndarray:
+        """The labels that folds keep in balance: each patient's state at the horizon, with cases highest."""
+        return np.where(self.time > self.horizon, 0, np.array([1, 3, 2])[self.cause])
+
+    def censoring_competitors(self) -> "Timed":
+        """The outcome as if competing events only ended follow-up. Its risks are higher than the real ones."""
+        return Timed(self.time, np.where(self.cause == COMPETING, CENSORED, self.cause), self.horizon)
+
+
+Outcome = Binary | Timed
 
 
 def read_binary(labels: pd.Series, event: Sequence[Hashable] | None = None) -> Binary:

@@ -33,6 +33,14 @@ class Layout(Storable):
             np.array([column.high for column in columns], dtype=float),
         )
 
+    @classmethod
+    def of_numbers(cls, low: np.ndarray, high: np.ndarray) -> "Layout":
+        """Continuous columns with these ranges."""
+        return cls(np.zeros(len(low), dtype=np.int64), *np.zeros((2, len(low)), dtype=bool), low, high)
+
+    def take(self, columns: np.ndarray) -> "Layout":
+        return Layout(*(entries[columns] for entries in vars(self).values()))
+
     def with_flags(self, count: int) -> "Layout":
         """The layout after `count` yes/no columns are appended."""
         flags = Layout.of([Column("", "binary", 0.0, 1.0, levels=[0, 1])] * count)
@@ -74,6 +82,10 @@ class Schema(Storable):
     @property
     def names(self) -> list[Hashable]:
         return [column.name for column in self.columns]
+
+    def take(self, columns: np.ndarray) -> "Schema":
+        """The schema of some of the matrix's columns."""
+        return Schema([self.columns[j] for j in columns], self.layout.take(columns), self.unused)
 
     def encode(self, frame: pd.DataFrame) -> Encoded:
         """Match columns by name, and code their cells. Other columns are ignored."""

@@ -2,19 +2,31 @@
 
 from typing import Any
 
+from gapfit.impute.auto import AutoImputer
 from gapfit.impute.base import Imputer
+from gapfit.impute.best import BestImputer
+from gapfit.impute.bpca import BPCAImputer
 from gapfit.impute.foreign import ForeignImputer
+from gapfit.impute.gower import GowerImputer
+from gapfit.impute.hotdeck import HotDeckImputer
 from gapfit.impute.knn import KNNImputer
 from gapfit.impute.mice import MICEImputer
 from gapfit.impute.mice_forest import MICEForestImputer
 from gapfit.impute.missforest import MissForestImputer
 from gapfit.impute.pmm import PMMImputer
+from gapfit.impute.ppca import PPCAImputer
+from gapfit.impute.pso_stack import PSOStackImputer
 from gapfit.impute.simple import MeanImputer, MedianImputer
 from gapfit.registry import build
 
 __all__ = [
     "IMPUTERS",
+    "AutoImputer",
+    "BPCAImputer",
+    "BestImputer",
     "ForeignImputer",
+    "GowerImputer",
+    "HotDeckImputer",
     "Imputer",
     "KNNImputer",
     "MICEForestImputer",
@@ -23,6 +35,8 @@ __all__ = [
     "MedianImputer",
     "MissForestImputer",
     "PMMImputer",
+    "PPCAImputer",
+    "PSOStackImputer",
     "make_imputer",
 ]
 
@@ -34,6 +48,13 @@ IMPUTERS: dict[str, type[Imputer]] = {
     "pmm": PMMImputer,
     "mice-forest": MICEForestImputer,
     "missforest": MissForestImputer,
+    "gower": GowerImputer,
+    "hotdeck": HotDeckImputer,
+    "ppca": PPCAImputer,
+    "bpca": BPCAImputer,
+    "best": BestImputer,
+    "pso-stack": PSOStackImputer,
+    "auto": AutoImputer,
 }
 
 

@@ -31,13 +31,17 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
     """One line for a reader of the report."""
     complexity: ClassVar[int] = 2
     """0 for a constant per column, 1 for regressions, 2 for anything harder to write down."""
+    has_single_form: ClassVar[bool] = False
+    """Whether `m=1` is a method of its own, which `+single` then means, rather than the first of the draws."""
+    uses_ranking: ClassVar[bool] = False
+    """Whether it makes use of `ranking_`."""
 
     clip: bool
     random_state: Any
     columns_: list[Any]
 
     def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
-        """Learn from training rows, and return their completed draws. `layout_` is set."""
+        """Learn from training rows, and return their completed draws. `layout_` and `_groups` are set."""
         raise NotImplementedError
 
     def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
@@ -59,17 +63,30 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
         return False
 
     def fit_matrix(
-        self, values: np.ndarray, layout: Layout, seed: int, needed: np.ndarray | None = None
+        self,
+        values: np.ndarray,
+        layout: Layout,
+        seed: int,
+        needed: np.ndarray | None = None,
+        ranking: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
     ) -> list[np.ndarray]:
         """Fit on a matrix with a value in every column, and return its completed draws.
 
         `needed` marks the columns in which new rows will have gaps, if the caller knows. Models for other
-        complete columns are then skipped, which changes no result.
+        complete columns are then skipped, which changes no result. `ranking` lists the columns from the most
+        important, and `groups` numbers each row's patient, whom no inner split may divide.
         """
         check_settings(self)
         self.layout_ = layout
+        if self.uses_ranking:
+            self.ranking_ = ranking
         needed = np.ones(values.shape[1], dtype=bool) if needed is None else needed
-        return [self._finish(values, draw) for draw in self._fit(values, seed, needed)]
+        self._groups = np.arange(len(values)) if groups is None else groups
+        try:
+            return [self._finish(values, draw) for draw in self._fit(values, seed, needed)]
+        finally:
+            del self._groups
 
     def fill_matrix(self, values: np.ndarray, draws: int | None = None, steady: bool = False) -> list[np.ndarray]:
         """The completed draws of new rows: all of them, or the first `draws`. `steady` is for pooled risks."""

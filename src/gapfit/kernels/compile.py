@@ -2,15 +2,15 @@
 
 import hashlib
 import logging
+import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from numba import njit
 from numba.core import event
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_EDITION = hashlib.blake2b(_SOURCES, digest_size=4).hexdigest()
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Helpers allocate nothing, so they can do without reference counts, which would double the time of a small node.
 _HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
@@ -19,11 +19,19 @@ _HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "force
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first call, and keep the machine code on disk where a cache folder is writable."""
     # numba names its cache files after the function and misses edits to callees in other files.
-    function.__qualname__ += f"_{_EDITION}"
+    function.__qualname__ += f"_{_edition(function.__module__.rpartition('.')[2])}"
     try:
         return njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:
         return njit(**_OPTIONS)(function)
+
+
+@cache
+def _edition(module: str) -> str:
+    """A digest of a file of kernels and of those that it imports."""
+    source = (Path(__file__).parent / f"{module}.py").read_text(encoding="utf-8")
+    imported = re.findall(r"^from gapfit\.kernels\.(\w+) import", source, re.MULTILINE)
+    return hashlib.blake2b("".join([source, *map(_edition, imported)]).encode(), digest_size=4).hexdigest()
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -4,17 +4,37 @@ from typing import Any
 
 from gapfit.learn.base import Learner, Training
 from gapfit.learn.boosting import XGBoost
+from gapfit.learn.cox import Cox
 from gapfit.learn.foreign import ForeignLearner
 from gapfit.learn.forest import Forest
+from gapfit.learn.frugal_tree import FrugalTree
+from gapfit.learn.knn import KNN
 from gapfit.learn.logistic import Logistic
+from gapfit.learn.mlp import MLP
+from gapfit.learn.naive_bayes import NaiveBayes
+from gapfit.learn.pls import PLS
+from gapfit.learn.sda import SDA
+from gapfit.learn.stack import Stack
+from gapfit.learn.stepwise import StepwiseCox
+from gapfit.learn.svm import SVM
 from gapfit.registry import build
 
 __all__ = [
+    "KNN",
     "LEARNERS",
+    "MLP",
+    "PLS",
+    "SDA",
+    "SVM",
+    "Cox",
     "ForeignLearner",
     "Forest",
+    "FrugalTree",
     "Learner",
     "Logistic",
+    "NaiveBayes",
+    "Stack",
+    "StepwiseCox",
     "Training",
     "XGBoost",
     "make_learner",
@@ -24,6 +44,16 @@ LEARNERS: dict[str, type[Learner]] = {
     "logistic": Logistic,
     "forest": Forest,
     "xgboost": XGBoost,
+    "cox": Cox,
+    "cox-stepwise": StepwiseCox,
+    "naive-bayes": NaiveBayes,
+    "sda": SDA,
+    "pls": PLS,
+    "knn": KNN,
+    "svm": SVM,
+    "mlp": MLP,
+    "stack": Stack,
+    "frugal-tree": FrugalTree,
 }
 
 

@@ -6,8 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from gapfit.data.outcome import Binary
+from gapfit.data.outcome import Binary, Outcome
 from gapfit.data.schema import Layout
+from gapfit.resample.search import combinations, spread
 from gapfit.storable import Storable
 
 
@@ -17,11 +18,14 @@ class Training:
 
     values: np.ndarray
     layout: Layout
-    outcome: Binary
+    outcome: Outcome
     groups: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Training":
         return Training(self.values[rows], self.layout, self.outcome.take(rows), self.groups[rows])
+
+    def take_columns(self, columns: np.ndarray) -> "Training":
+        return Training(self.values.take(columns, axis=1), self.layout.take(columns), self.outcome, self.groups)
 
 
 class Learner(BaseEstimator, Storable):
@@ -31,6 +35,18 @@ class Learner(BaseEstimator, Storable):
     """0 for a model that is one equation, 1 for anything else."""
     search_space: ClassVar[dict[str, list[Any]]] = {}
     """The settings that `tune=True` searches."""
+    outcomes: ClassVar[tuple[type, ...]] = (Binary,)
+    """The kinds of outcome that it can learn."""
+    splits_by_order: ClassVar[bool] = False
+    """Whether only the order of a number's values matters to it, as to a tree."""
+
+    def takes(self, kind: type) -> bool:
+        """Whether it can learn an outcome of this class."""
+        return issubclass(kind, self.outcomes)
+
+    def settings_to_try(self, length: int | None, width: int) -> list[dict[str, Any]]:
+        """At most `length` settings that span its search space, for a table of `width` columns. None is all."""
+        return spread(combinations(self.search_space), length)
 
     @property
     def summary(self) -> str:

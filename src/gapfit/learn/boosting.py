@@ -36,6 +36,7 @@ class XGBoost(Learner):
     too extreme.
     """
 
+    splits_by_order = True
     search_space: ClassVar = {"max_depth": [1, 2, 3, 5]}
 
     def __init__(
@@ -127,6 +128,11 @@ class XGBoost(Learner):
 
         matrix = xgboost.DMatrix(values, feature_types=self.booster_.feature_types, enable_categorical=True, nthread=1)
         return self.recalibration_.slope * self.booster_.predict(matrix, pred_contribs=True)[:, :-1]
+
+    def gains(self) -> np.ndarray:
+        """Each column's total gain over the splits that use it."""
+        found = self.booster_.get_score(importance_type="total_gain")
+        return np.array([found.get(f"f{j}", 0.0) for j in range(self.booster_.num_features())])
 
     def __getstate__(self) -> dict[str, Any]:
         # XGBoost promises that later versions read its model format, but not its memory snapshots.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
+from gapfit.data.outcome import Outcome
 from gapfit.kernels.linear import fit_logistic
 from gapfit.storable import Storable
 
@@ -45,8 +46,8 @@ class Platt(Storable):
     line: Recalibration
 
     @classmethod
-    def learn(cls, risk: np.ndarray, event: np.ndarray) -> "Platt":
-        return cls(Recalibration.learn(_log_odds(risk), event, prior_sd=2.0))
+    def learn(cls, risk: np.ndarray, outcome: Outcome) -> "Platt":
+        return cls(Recalibration.learn(_log_odds(risk), outcome.event, prior_sd=2.0))
 
     def apply(self, risk: np.ndarray) -> np.ndarray:
         return self.line.risk(_log_odds(risk))
@@ -60,10 +61,10 @@ class Isotonic(Storable):
     observed: np.ndarray
 
     @classmethod
-    def learn(cls, risk: np.ndarray, event: np.ndarray) -> "Isotonic":
+    def learn(cls, risk: np.ndarray, outcome: Outcome) -> "Isotonic":
         from sklearn.isotonic import IsotonicRegression
 
-        curve = IsotonicRegression().fit(risk, event.astype(float))
+        curve = IsotonicRegression().fit(risk, outcome.event.astype(float))
         return cls(curve.X_thresholds_, curve.y_thresholds_)
 
     def apply(self, risk: np.ndarray) -> np.ndarray:

@@ -44,6 +44,7 @@ class Forest(Learner):
     trees that did not see each patient; to that end whole patients are sampled.
     """
 
+    splits_by_order = True
     search_space: ClassVar = {"min_leaf": [1, 3, 10, 30]}
 
     def __init__(

@@ -3,18 +3,20 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gapfit.data.outcome import Binary
 from gapfit.errors import InputError, listing
 from gapfit.kernels.scoring import survey
 
 
 def checked(
-    event: ArrayLike, risk: ArrayLike, *, sort: bool = False, any_scale: bool = False
+    event: Binary | ArrayLike, risk: ArrayLike, *, sort: bool = False, any_scale: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Boolean outcomes and float risks, in order of rising risk if `sort`.
 
     Rows that are already in order cost no sort, so a caller of many metrics sorts once.
     `any_scale` admits scores that are not probabilities.
     """
+    event = event.event if isinstance(event, Binary) else event
     happened, values = np.ascontiguousarray(event), np.ascontiguousarray(risk, dtype=np.float64)
     if happened.ndim != 1 or happened.shape != values.shape:
         raise InputError(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,12 +19,14 @@ from gapfit.metrics.inputs import checked
 class Metric:
     """One number that scores risks against outcomes."""
 
-    function: Callable[[np.ndarray, np.ndarray], float]
+    function: Callable[[Any, np.ndarray], float]
     label: str
     ideal: float
     bounds: tuple[float, float]
     calibration: bool = False
     """Whether it measures calibration alone, so that a model which tells no one apart can be ideal."""
+    outcomes: tuple[type, ...] = (Binary,)
+    """The kinds of outcome that it scores."""
 
     @property
     def name(self) -> str:

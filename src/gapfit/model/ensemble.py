@@ -10,14 +10,14 @@ from sklearn.base import clone
 from gapfit.errors import InputError
 from gapfit.learn import Learner, Training
 from gapfit.learn.calibration import CALIBRATIONS, Isotonic, Platt
-from gapfit.model.method import Method
+from gapfit.model.method import Method, PoolBy
+from gapfit.model.mia import Attributes
 from gapfit.model.strategy import Pooling
-from gapfit.resample.folds import bootstrap_rows, stratified_folds
-from gapfit.resample.search import held_out_risks, loss
+from gapfit.resample.folds import bootstrap_rows
+from gapfit.resample.search import Choice
 from gapfit.seeds import derive_seed
 from gapfit.storable import Storable
 
-INNER_FOLDS = 3
 FEWEST_COMPLETE_CASES = 10
 
 
@@ -36,9 +36,13 @@ class Imputed:
     def take(self, rows: np.ndarray) -> "Imputed":
         return Imputed(self.values[rows], [draw[rows] for draw in self.draws], self.nominal)
 
-    def table(self, member: int, pooling: Pooling, flagged: np.ndarray) -> np.ndarray:
+    def take_columns(self, columns: np.ndarray) -> "Imputed":
+        draws = [draw.take(columns, axis=1) for draw in self.draws]
+        return Imputed(self.values.take(columns, axis=1), draws, self.nominal[columns])
+
+    def table(self, member: int, pooling: Pooling, flagged: np.ndarray, mia: Attributes | None = None) -> np.ndarray:
         """What one member of an ensemble sees: its draw, then a flag for each of the `flagged` columns."""
-        filled = self.draws[member % len(self.draws)]
+        filled = mia.apply(self.values) if mia else self.draws[member % len(self.draws)]
         if pooling == "averaged" and len(self.draws) > 1:
             filled = np.where(np.isnan(self.values), sum(self.draws) / len(self.draws), self.values)
             # An unordered category has no average, so its draws vote.
@@ -51,16 +55,22 @@ class Imputed:
 
 @dataclass(frozen=True)
 class Ensemble(Storable):
-    """One or more fitted learners, whose risks are averaged."""
+    """One or more fitted learners, whose risks are pooled."""
 
     members: list[Learner]
     pooling: Pooling
     flagged: np.ndarray
     complete_only: bool
     calibration: Platt | Isotonic | None = None
+    pool_by: PoolBy = "mean"
+    mia: Attributes | None = None
+
+    def sources(self, width: int) -> np.ndarray:
+        """Which of `width` predictors each of a member's columns comes from."""
+        return np.concatenate([np.arange(width), self.mia.doubled if self.mia else [], self.flagged]).astype(int)
 
     def tables(self, rows: Imputed) -> list[np.ndarray]:
-        return [rows.table(member, self.pooling, self.flagged) for member in range(len(self.members))]
+        return [rows.table(member, self.pooling, self.flagged, self.mia) for member in range(len(self.members))]
 
     def predict_risk(self, rows: Imputed) -> np.ndarray:
         """Each row's risk; NaN for a row with gaps under complete-case analysis."""
@@ -68,9 +78,9 @@ class Ensemble(Storable):
         scored = ~np.isnan(rows.values).any(axis=1) if self.complete_only else np.ones(len(risks), dtype=bool)
         if scored.any():
             tables = self.tables(rows if scored.all() else rows.take(scored))
-            total = sum(member.predict_risk(table) for member, table in zip(self.members, tables, strict=True))
-            mean = np.asarray(total) / len(self.members)
-            risks[scored] = self.calibration.apply(mean) if self.calibration else mean
+            each = [member.predict_risk(table) for member, table in zip(self.members, tables, strict=True)]
+            pooled = np.median(each, axis=0) if self.pool_by == "median" else np.asarray(sum(each)) / len(each)
+            risks[scored] = self.calibration.apply(pooled) if self.calibration else pooled
         return risks
 
 
@@ -88,27 +98,41 @@ class Trainer:
 
     def fit(self, method: Method) -> Ensemble:
         """Search the learner's settings, fit the members, and calibrate, all within the training rows."""
+        outcome = self.training.outcome
+        method.check_outcome(type(outcome))
         if method.strategy.base == "complete-case":
             complete = np.flatnonzero(~np.isnan(self.training.values).any(axis=1))
             if len(complete) < len(self.training.values):
                 return self._on(complete).fit(method)
             if len(complete) < FEWEST_COMPLETE_CASES:
                 raise Untrainable(f"Only {len(complete)} training rows are complete. Use a strategy that imputes.")
-        event = self.training.outcome.event
-        if event.all() or not event.any():
+        if not (outcome.cases.any() and outcome.controls.any()):
             raise Untrainable("The rows left to train on all have the same outcome. More patients are needed.")
         if not (method.search or method.calibration):
             return self._fit_members(method)
+        choice = self.cross_validate(method)
+        risks = choice.risks.mean(axis=0)
+        calibration = CALIBRATIONS[method.calibration].learn(risks, outcome) if method.calibration else None
+        return replace(self._fit_members(choice.candidate), calibration=calibration)
 
-        folds = stratified_folds(self.training.outcome.strata, self.training.groups, INNER_FOLDS, self.seed)
-        key = ("search", method.learner, method.strategy.name, repr(method.search), method.tune_by)
+    def cross_validate(self, method: Method) -> Choice[Method]:
+        """The method under the best of its searched settings, and its held-out risks on the training rows."""
+        training, tuning = self.training, method.tuning
+        key = ("search", method.learner, method.strategy.name, repr(method.search), tuning, method.pool_by)
         if key not in self._done:
-            plain = [Method(method.strategy, learner) for learner in method.learners]
-            tried = [(candidate, self._held_out(candidate, folds)) for candidate in plain]
-            self._done[key] = min(tried, key=lambda pair: loss(method.tune_by, self.training.outcome, pair[1], folds))
-        chosen, risks = self._done[key]
-        calibration = CALIBRATIONS[method.calibration].learn(risks, event) if method.calibration else None
-        return replace(self._fit_members(chosen), calibration=calibration)
+            learners = method.learners(training.values.shape[1])
+            plain = [Method(method.strategy, learner, pool_by=method.pool_by) for learner in learners]
+
+            def predict(seen: np.ndarray, held: np.ndarray) -> list[np.ndarray]:
+                inner, new = self._on(seen), self._imputed.take(held)
+                return [inner.fit(candidate).predict_risk(new) for candidate in plain]
+
+            folds = tuning.split(training.outcome, training.groups, self.seed)
+            self._done[key] = tuning.choose(plain, predict, training.outcome, folds)
+        return self._done[key]
+
+    def on_columns(self, columns: np.ndarray) -> "Trainer":
+        return Trainer(self.training.take_columns(columns), self._imputed.take_columns(columns).draws, self.seed)
 
     @property
     def _imputed(self) -> Imputed:
@@ -117,23 +141,18 @@ class Trainer:
     def _on(self, rows: np.ndarray) -> "Trainer":
         return Trainer(self.training.take(rows), self._imputed.take(rows).draws, self.seed)
 
-    def _held_out(self, method: Method, folds: np.ndarray) -> np.ndarray:
-        return held_out_risks(
-            folds, lambda seen, held: self._on(seen).fit(method).predict_risk(self._imputed.take(held))
-        )
-
     def _fit_members(self, method: Method) -> Ensemble:
         strategy, learner = method.strategy, method.learner
         flagged = np.flatnonzero(np.isnan(self.training.values).any(axis=0) & strategy.indicator)
-        layout = self.training.layout.with_flags(len(flagged))
+        mia = Attributes.learn(self.training.values, self.training.layout) if strategy.base == "mia" else None
+        layout = (mia.layout if mia else self.training.layout).with_flags(len(flagged))
 
         def rows_of(member: int) -> Training:
-            return replace(self.training, values=self._imputed.table(member, strategy.pooling, flagged), layout=layout)
+            values = self._imputed.table(member, strategy.pooling, flagged, mia)
+            return replace(self.training, values=values, layout=layout)
 
-        inputs, bagged = (
-            (learner, strategy.indicator, strategy.pooling == "averaged"),
-            strategy.pooling == "bagged",
-        )
+        inputs = (learner, strategy.indicator, strategy.pooling == "averaged", mia is not None)
+        bagged = strategy.pooling == "bagged"
         if inputs not in self._done:
             self._done[inputs] = learner.tune(rows_of(0), derive_seed(self.seed, "tuning"))
         members = []
@@ -145,4 +164,4 @@ class Trainer:
                     rows = rows.take(bootstrap_rows(rows.outcome.strata, rows.groups, seed))
                 self._done[key] = clone(learner).fit(rows, self._done[inputs], derive_seed(self.seed, "member", member))
             members.append(self._done[key])
-        return Ensemble(members, strategy.pooling, flagged, strategy.base == "complete-case")
+        return Ensemble(members, strategy.pooling, flagged, strategy.base == "complete-case", None, method.pool_by, mia)

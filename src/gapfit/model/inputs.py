@@ -26,6 +26,7 @@ def impute_training(
     seed: int,
     needed: np.ndarray | None = None,
     trace: bool = False,
+    ranking: np.ndarray | None = None,
 ) -> tuple[Imputer | None, Trainer]:
     """Fit a copy of the imputer, which never sees the outcome, and make ready to train on its draws."""
     if template is None:
@@ -34,7 +35,8 @@ def impute_training(
     if trace and hasattr(imputer, "traced"):
         imputer.traced()
     own_seed = derive_seed(seed, "imputer") if imputer.random_state is None else resolve_seed(imputer.random_state)
-    return imputer, Trainer(training, imputer.fit_matrix(training.values, training.layout, own_seed, needed), seed)
+    draws = imputer.fit_matrix(training.values, training.layout, own_seed, needed, ranking, training.groups)
+    return imputer, Trainer(training, draws, seed)
 
 
 def impute_new(imputer: Imputer | None, values: np.ndarray, layout: Layout, single: bool) -> Imputed:

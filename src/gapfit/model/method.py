@@ -1,17 +1,22 @@
 """What is judged and what is saved: a strategy and a learner together."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from sklearn.base import clone
 
-from gapfit.errors import InputError, suggestion
-from gapfit.learn import ForeignLearner, Learner, make_learner
+from gapfit.data.outcome import Binary
+from gapfit.errors import InputError, listing, suggestion
+from gapfit.learn import LEARNERS, ForeignLearner, Learner, make_learner
 from gapfit.learn.calibration import CALIBRATIONS
 from gapfit.metrics import METRICS
 from gapfit.model.strategy import Strategy
 from gapfit.registry import check_settings
-from gapfit.resample.search import combinations
+from gapfit.resample.search import Tuning, combinations, spread
+
+PoolBy = Literal["mean", "median"]
+Search = bool | dict[str, list[Any]]
+"""Whether to search the learner's own space; or the grid to search."""
 
 
 @dataclass(frozen=True)
@@ -21,37 +26,58 @@ class Method:
     strategy: Strategy
     learner: Learner
     """Unfitted."""
-    search: dict[str, list[Any]] = field(default_factory=dict)
-    """Settings of the learner to choose among by inner cross-validation."""
-    tune_by: str = "brier"
+    search: Search = False
+    tuning: Tuning = field(default_factory=Tuning)
     calibration: str | None = None
+    pool_by: PoolBy = "mean"
 
     def __post_init__(self) -> None:
         if not can_combine(self.strategy, self.learner):
+            able = [name for name, kind in LEARNERS.items() if can_combine(self.strategy, kind())]
             raise InputError(
-                f"Strategy {self.strategy.name!r} leaves the gaps in, and {type(self.learner).__name__} cannot "
-                "learn from them. Use the learner 'xgboost', or a strategy that imputes."
+                f"Strategy {self.strategy.name!r} leaves the gaps to the learner, and {type(self.learner).__name__} "
+                f"cannot learn from them. Use a strategy that imputes, or one of the learners {listing(able)}."
             )
-        if self.tune_by not in METRICS:
-            raise InputError(f"There is no metric {self.tune_by!r} to tune by. {suggestion(self.tune_by, METRICS)}")
+        if self.pool_by not in ("mean", "median"):
+            raise InputError(f"Risks cannot be pooled by {self.pool_by!r}. Use 'mean' or 'median'.")
+        if self.search is True and self.learner.settings_to_try(None, 1) == [{}]:
+            raise InputError("This learner has no search space of its own. Give tune={'setting': [values]}.")
         if self.calibration is not None and self.calibration not in CALIBRATIONS:
             raise InputError(
                 f"There is no calibration {self.calibration!r}. {suggestion(self.calibration, CALIBRATIONS)}"
             )
         searched: Any = getattr(self.learner, "estimator", self.learner)
         known = searched.get_params()
-        for setting, values in self.search.items():
+        for setting, values in (self.search if isinstance(self.search, dict) else {}).items():
             if setting not in known:
                 raise InputError(f"The learner has no setting {setting!r} to search. {suggestion(setting, known)}")
             if not isinstance(values, list | tuple) or not values:
                 raise InputError(f"The search gives {values!r} for {setting!r}. Give a list of values to try.")
-        for part in filter(None, [self.strategy.imputer, *self.learners]):
+        for part in filter(None, [self.strategy.imputer, *self.learners(1)]):
             check_settings(part)
 
-    @property
-    def learners(self) -> list[Learner]:
-        """The learner under each combination of the searched settings."""
-        return [clone(self.learner).set_params(**settings) for settings in combinations(self.search)]
+    def learners(self, width: int) -> list[Learner]:
+        """The learner under each of the searched settings, for a table of `width` columns."""
+        if not self.search:
+            return [self.learner]
+        length = self.tuning.length
+        if isinstance(self.search, dict):
+            tried = spread(combinations(self.search), length)
+        else:
+            tried = self.learner.settings_to_try(length, width)
+        return [clone(self.learner).set_params(**settings) for settings in tried]
+
+    def check_outcome(self, kind: type) -> None:
+        """Refuse an outcome of a class that the learner, or the metric that tunes it, is not made for."""
+        noun = "a yes/no outcome" if issubclass(kind, Binary) else "a time-to-event outcome"
+        if not self.learner.takes(kind):
+            able = [name for name, learner in LEARNERS.items() if learner().takes(kind)]
+            given = type(getattr(self.learner, "estimator", self.learner))
+            name = next((name for name, learner in LEARNERS.items() if learner is given), given.__name__)
+            other = ", or give the follow-up with --time and --horizon" * issubclass(kind, Binary)
+            raise InputError(f"The learner {name!r} cannot learn {noun}. Use one of {listing(able, 20)}{other}.")
+        if self.search and not issubclass(kind, METRICS[self.tuning.by].outcomes):
+            raise InputError(f"The metric {self.tuning.by!r} does not score {noun}. Tune by another, such as 'brier'.")
 
     @property
     def complexity(self) -> tuple[int, int]:
@@ -62,7 +88,7 @@ class Method:
 
 
 def can_combine(strategy: Strategy, learner: Learner) -> bool:
-    return strategy.base != "native" or learner.takes_gaps
+    return {"native": learner.takes_gaps, "mia": learner.splits_by_order}.get(strategy.base, True)
 
 
 def parse_learner(learner: Any) -> Learner:
@@ -76,12 +102,3 @@ def parse_learner(learner: Any) -> Learner:
             f"{learner!r} gives no probabilities. Give a name such as 'logistic', or a classifier with predict_proba."
         )
     return ForeignLearner(learner)
-
-
-def search_space(learner: Learner, tune: bool | dict[str, list[Any]]) -> dict[str, list[Any]]:
-    """What `tune` asks to be searched: nothing, the learner's own space, or the given one."""
-    if isinstance(tune, dict):
-        return tune
-    if tune and not learner.search_space:
-        raise InputError("This learner has no search space of its own. Give tune={'setting': [values]}.")
-    return learner.search_space if tune else {}

@@ -14,15 +14,22 @@ from sklearn.utils.validation import check_is_fitted
 from gapfit.data.archive import write_archive
 from gapfit.data.frames import as_frame, as_list, record_columns
 from gapfit.data.labels import blank_codes, find_columns, resolve_column
-from gapfit.data.outcome import read_binary
+from gapfit.data.outcome import Outcome, read_binary
+from gapfit.data.time_to_event import TimeToEvent
 from gapfit.errors import DataWarning, InputError, listing
 from gapfit.learn import Training
 from gapfit.model.inputs import impute_new, impute_training, learn_predictors
-from gapfit.model.method import Method, parse_learner, search_space
+from gapfit.model.method import Method, PoolBy, Search, parse_learner
 from gapfit.model.plausibility import Limits, review
+from gapfit.model.selection import Selection
 from gapfit.model.strategy import parse_strategy
+from gapfit.registry import build
+from gapfit.resample.search import Tuning
 from gapfit.seeds import resolve_seed
 from gapfit.storable import Storable
+
+_Target = tuple[str, float | None, int, np.ndarray]
+"""What the risk is of, in words; the horizon; the event's place among the classes; and the classes."""
 
 
 class RiskModel(ClassifierMixin, BaseEstimator, Storable):
@@ -31,28 +38,44 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
     Parameters
     ----------
     strategy : a name such as "mice" or "mean+indicator", or any scikit-learn imputer
-    learner : a name such as "logistic", or any scikit-learn classifier
+    learner : a name such as "xgboost", or any scikit-learn classifier; by default "logistic" or, in time, "cox"
     event : the labels that count as the event; needed unless they are 0/1, yes/no or true/false
     missing : each column's codes for "missing", such as {"chol": [0]}; applied to new patients too
     id_columns : columns that are no predictors, and that `assess` carries through
     tune : True to choose the learner's main settings by inner cross-validation, or the grid to search
     tune_by : the metric that tuning optimises
+    tune_folds, tune_repeats : the inner cross-validation
+    tune_length : how many settings to try, if not all
     calibration : "platt" or "isotonic", learned from inner held-out risks
+    pool_by : "mean" or "median", of the risks from several draws
+    select : which predictors to keep, such as {"missing_limit": 0.5, "features": 20, "by": "gain"}
     """
 
     columns_: list[Any]
+    horizon_: float | None = None
+    """The time by which the risk counts the event; None for a yes/no outcome."""
+    tune_folds: int = 3
+    tune_repeats: int = 1
+    tune_length: int | None = None
+    pool_by: PoolBy = "mean"
+    select: Mapping[str, Any] | None = None
 
     def __init__(
         self,
         strategy: Any = "mice",
-        learner: Any = "logistic",
+        learner: Any = None,
         *,
         event: Any = None,
         missing: Mapping[Any, Any] | None = None,
         id_columns: Sequence[Hashable] | None = None,
-        tune: bool | dict[str, list[Any]] = False,
+        tune: Search = False,
         tune_by: str = "brier",
+        tune_folds: int = 3,
+        tune_repeats: int = 1,
+        tune_length: int | None = None,
         calibration: str | None = None,
+        pool_by: PoolBy = "mean",
+        select: Mapping[str, Any] | None = None,
         random_state: Any = None,
     ) -> None:
         self.strategy = strategy
@@ -62,22 +85,32 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         self.id_columns = id_columns
         self.tune = tune
         self.tune_by = tune_by
+        self.tune_folds = tune_folds
+        self.tune_repeats = tune_repeats
+        self.tune_length = tune_length
         self.calibration = calibration
+        self.pool_by = pool_by
+        self.select = select
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Learn everything from these rows. `groups` names each row's patient, whom no inner split divides."""
-        learner = parse_learner(self.learner)
-        search = search_space(learner, self.tune)
-        method = Method(parse_strategy(self.strategy), learner, search, self.tune_by, self.calibration)
+        """Learn everything from these rows. `groups` names each row's patient, whom no inner split divides.
+
+        `y` is a label for each row, or a `TimeToEvent`.
+        """
+        plain = "cox" if isinstance(y, TimeToEvent) else "logistic"
+        learner = parse_learner(plain if self.learner is None else self.learner)
+        tuning = Tuning(self.tune_by, self.tune_folds, self.tune_repeats, self.tune_length)
+        method = Method(parse_strategy(self.strategy), learner, self.tune, tuning, self.calibration, self.pool_by)
+        selection = build({"select": Selection}, "option", "select", self.select or {})
         frame = as_frame(X)
         record_columns(self, frame)
         for name in self.missing or {}:
             resolve_column(name, self.columns_, "a column with missing codes")
-        labels = _per_row(y, frame, "y")
-        if labels.hasnans:
-            raise InputError(f"The outcome is missing in {labels.isna().sum():,} rows. Leave those rows out.")
-        outcome = read_binary(labels, as_list(self.event))
+        outcome, described = (
+            self._read_follow_up(y, frame) if isinstance(y, TimeToEvent) else self._read_labels(y, frame)
+        )
+        method.check_outcome(type(outcome))
         patients = np.arange(len(frame)) if groups is None else pd.factorize(_per_row(groups, frame, "groups"))[0]
         patients = np.where(patients < 0, len(frame) + np.arange(len(frame)), patients)
 
@@ -87,16 +120,33 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
             names = listing(column.name for column in schema.unused)
             warnings.warn(f"Column {names} is empty, a date or free text, so is no predictor.", DataWarning, 2)
         training = Training(schema.encode(frame).values, schema.layout, outcome, patients)
-        imputer, trainer = impute_training(method.strategy.imputer, training, resolve_seed(self.random_state))
+        template, seed = method.strategy.imputer, resolve_seed(self.random_state)
+        columns, ranking = selection.choose(training, seed, template is not None and template.uses_ranking)
+        schema, training = schema.take(columns), training.take_columns(columns)
+        imputer, trainer = impute_training(template, training, seed, ranking=ranking)
         self.ensemble_ = trainer.fit(method)
         self.schema_, self.imputer_, self.limits_ = schema, imputer, Limits.learn(training.values, schema)
-
-        classes = sorted(labels.unique().tolist(), key=lambda label: (isinstance(label, str), label))
-        self.classes_ = np.array(classes if len(classes) == 2 else [False, True])
-        events = sorted(map(str, labels[outcome.event].unique().tolist()))
-        self.target_ = f"{'the outcome' if labels.name is None else labels.name} = {', '.join(events)}"
-        self.event_index_ = classes.index(labels[outcome.event].iloc[0]) if len(classes) == 2 else 1
+        self.target_, self.horizon_, self.event_index_, self.classes_ = described
         return self
+
+    def _read_labels(self, y: Any, frame: pd.DataFrame) -> tuple[Outcome, _Target]:
+        labels = _per_row(y, frame, "y")
+        if labels.hasnans:
+            raise InputError(f"The outcome is missing in {labels.isna().sum():,} rows. Leave those rows out.")
+        outcome = read_binary(labels, as_list(self.event))
+        events = sorted(map(str, labels[outcome.event].unique().tolist()))
+        target = f"{'the outcome' if labels.name is None else labels.name} = {', '.join(events)}"
+        classes = sorted(labels.unique().tolist(), key=lambda label: (isinstance(label, str), label))
+        if len(classes) > 2:
+            return outcome, (target, None, 1, np.array([False, True]))
+        return outcome, (target, None, classes.index(labels[outcome.event].iloc[0]), np.array(classes))
+
+    def _read_follow_up(self, y: TimeToEvent, frame: pd.DataFrame) -> tuple[Outcome, _Target]:
+        if self.event is not None:
+            raise InputError("With a TimeToEvent, the event is named there. Leave `event` out of the RiskModel.")
+        _per_row(y.labels, frame, "y")
+        y.check_horizon()
+        return y, (y.target, y.horizon, 1, np.array([False, True]))
 
     def assess(self, X: Any) -> pd.DataFrame:
         """Each patient's `risk` and `note`, after any ID columns.

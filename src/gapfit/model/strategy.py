@@ -1,8 +1,10 @@
 """A strategy: an imputer, or none, and how its draws reach the learner."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+from sklearn.base import clone
 
 from gapfit.errors import InputError, listing, suggestion
 from gapfit.impute import IMPUTERS, ForeignImputer, Imputer, make_imputer
@@ -15,6 +17,7 @@ Pooling = Literal["pooled", "single", "averaged", "bagged"]
 
 WITHOUT_IMPUTER = {
     "native": "Leaves the gaps for the learner, which finds at each split which way they should go.",
+    "mia": "Recodes gaps as values of their own, which a tree can send either way at each split.",
     "complete-case": "Leaves out every patient with a gap, in training and in use.",
 }
 MODIFIERS = {
@@ -50,11 +53,16 @@ class Strategy(Storable):
         return {"pooled": draws, "bagged": draws if draws > 1 else BAG_SIZE}.get(self.pooling, 1)
 
     @property
+    def is_own_single_form(self) -> bool:
+        return self.pooling == "single" and self.imputer is not None and self.imputer.has_single_form
+
+    @property
     def summary(self) -> str:
         parts = [self.imputer.summary if self.imputer else WITHOUT_IMPUTER[self.base]]
         if self.pooling == "pooled" and self.members > 1:
             parts.append(f"Trains a model on each of {self.members} draws, and averages their risks.")
-        return " ".join([*parts, *(MODIFIERS[modifier] for modifier in self.modifiers)])
+        modifiers = [name for name in self.modifiers if not (name == "single" and self.is_own_single_form)]
+        return " ".join([*parts, *(MODIFIERS[modifier] for modifier in modifiers)])
 
 
 def parse_strategy(strategy: Any, imputer_named: Callable[[str], Imputer] = make_imputer) -> Strategy:
@@ -77,5 +85,5 @@ def parse_strategy(strategy: Any, imputer_named: Callable[[str], Imputer] = make
     poolings: list[Any] = [modifier for modifier in modifiers if modifier != "indicator"]
     if len(poolings) > 1:
         raise InputError(f"Strategy {strategy!r} combines its draws in several ways. Keep one of {listing(poolings)}.")
-    chosen = imputer_named(base) if base in IMPUTERS else None
-    return Strategy(base, chosen, "indicator" in modifiers, *poolings)
+    found = Strategy(base, imputer_named(base) if base in IMPUTERS else None, "indicator" in modifiers, *poolings)
+    return replace(found, imputer=clone(found.imputer).set_params(m=1)) if found.is_own_single_form else found

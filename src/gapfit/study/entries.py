@@ -11,9 +11,9 @@ from gapfit.data.frames import as_list
 from gapfit.errors import InputError
 from gapfit.impute import IMPUTERS, make_imputer
 from gapfit.learn import LEARNERS, make_learner
-from gapfit.model.method import Method, can_combine, search_space
+from gapfit.model.method import Method, can_combine
 from gapfit.model.strategy import Strategy, parse_strategy
-from gapfit.resample.search import combinations
+from gapfit.resample.search import Tuning, combinations
 from gapfit.study.spec import Arm, Study
 
 AS_GIVEN = ("none", 0.0)
@@ -71,9 +71,9 @@ class Catalogue:
         for (strategy, own), (label, learner, theirs), how in itertools.product(strategies, learners, repairs):
             if can_combine(strategy, learner):
                 with at_key(f"arms.{name}.repair"):
-                    search = search_space(learner, how["tune"] and repair.search.get(label, True))
+                    search = how["tune"] and repair.search.get(label, True)
                     calibration = None if how["calibration"] == "none" else how["calibration"]
-                    method = Method(strategy, learner, search, repair.tune_by, calibration)
+                    method = Method(strategy, learner, search, Tuning(repair.tune_by), calibration)
                 shown = how if len(repairs) > 1 or search or calibration else {}
                 pairs = [*own.items(), *theirs.items(), *shown.items()]
                 settings = " ".join(f"{key}={str(value).lower()}" for key, value in pairs)

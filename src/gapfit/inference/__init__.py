@@ -1,0 +1,1 @@
+"""Effects estimated on multiply imputed data, and pooled."""

@@ -1,0 +1,7 @@
+"""Cox regression."""
+
+from gapfit.learn.base import Learner
+
+
+class Cox(Learner):
+    """Cox regression."""

@@ -1,0 +1,7 @@
+"""Naive Bayes."""
+
+from gapfit.learn.base import Learner
+
+
+class NaiveBayes(Learner):
+    """Naive Bayes."""

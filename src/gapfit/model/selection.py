@@ -1,0 +1,81 @@
+"""Choosing the predictors, from training rows."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from gapfit.data.outcome import Timed
+from gapfit.errors import InputError
+from gapfit.learn import Training, XGBoost
+from gapfit.metrics import auroc
+from gapfit.registry import Count, check_settings
+from gapfit.seeds import derive_seed
+from gapfit.storable import Storable
+
+Limit = Annotated[float, Field(ge=0, le=1)]
+Ranker = Literal["gain", "roc"]
+
+
+@dataclass(frozen=True)
+class Selection(Storable):
+    """Which predictors a model keeps. The default keeps all."""
+
+    missing_limit: Limit = 1.0
+    """A column with a larger share of gaps is dropped."""
+    category_missing_limit: Limit | None = None
+    """The same for categories, where theirs differs."""
+    features: Count | None = None
+    """How many of the rest are kept, from the most important."""
+    by: Ranker = "gain"
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+    def screen(self, training: Training) -> np.ndarray:
+        """The columns within the limits on gaps."""
+        for_categories = self.missing_limit if self.category_missing_limit is None else self.category_missing_limit
+        limits = np.where(training.layout.levels > 0, for_categories, self.missing_limit)
+        kept = np.flatnonzero(np.isnan(training.values).mean(axis=0) <= limits)
+        if not len(kept):
+            raise InputError("Every predictor has more gaps than the missing_limit allows. Raise the limit.")
+        return kept
+
+    def choose(self, training: Training, seed: int, ranked: bool = False) -> tuple[np.ndarray, np.ndarray | None]:
+        """The kept columns, in the table's order, and their ranking among themselves if one was made."""
+        kept = self.screen(training)
+        if self.features is None and not ranked:
+            return kept, None
+        return top(kept[rank_columns(training.take_columns(kept), self.by, seed)], self.features)
+
+
+def top(ranking: np.ndarray, count: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The first `count` columns of a ranking in the table's order, and their ranking among themselves."""
+    columns = np.sort(ranking[:count])
+    return columns, np.searchsorted(columns, ranking[:count])
+
+
+def rank_columns(training: Training, by: Ranker, seed: int) -> np.ndarray:
+    """The columns, from the most important."""
+    return np.argsort(-importance(training, by, seed), kind="stable")
+
+
+def importance(training: Training, by: Ranker, seed: int) -> np.ndarray:
+    """Each column's share of a boosted model's gain, or its own AUROC."""
+    if by == "roc":
+        return np.array([_own_auroc(training, j) for j in range(training.values.shape[1])])
+    if isinstance(training.outcome, Timed):
+        training = Training(training.values, training.layout, training.outcome.censoring_competitors(), training.groups)
+    booster = XGBoost(rounds=300, max_depth=2, learning_rate=0.03, min_child_weight=1.5, reg_lambda=1.0)
+    seed = derive_seed(seed, "selection")
+    gains = booster.fit(training, booster.tune(training, seed), seed).gains()
+    return gains / (gains.sum() or 1)
+
+
+def _own_auroc(training: Training, column: int) -> float:
+    """On the rows where it is observed, in whichever direction is better; for unordered levels, the best one's."""
+    rows = np.flatnonzero(~np.isnan(training.values[:, column]))
+    values, outcome = training.values[rows, column], training.outcome.take(rows)
+    markers = [values == level for level in np.unique(values)] if training.layout.nominal[column] else [values]
+    return 0.5 + max((abs(np.nan_to_num(auroc(outcome, marker), nan=0.5) - 0.5) for marker in markers), default=0)
