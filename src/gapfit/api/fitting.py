@@ -4,6 +4,7 @@ from typing import Any
 
 from gapfit.api.inputs import audit_data
 from gapfit.audit import Audit, OpenQuestions
+from gapfit.data.time_to_event import TimeToEvent
 from gapfit.errors import InputError
 from gapfit.model import RiskModel
 
@@ -22,5 +23,6 @@ def fit_audited(model: RiskModel, audit: Audit) -> RiskModel:
     if audit.labels is None:
         raise InputError("A model needs an outcome. Name its column with --outcome.")
     missing = {name: codes for name, codes in audit.options.missing.items() if name in audit.predictors}
-    model.set_params(event=audit.options.event or None, missing=missing, id_columns=audit.id_columns)
-    return model.fit(audit.predictors, audit.labels, audit.groups)
+    timed = isinstance(audit.outcome, TimeToEvent)
+    model.set_params(event=None if timed else audit.options.event or None, missing=missing, id_columns=audit.id_columns)
+    return model.fit(audit.predictors, audit.outcome if timed else audit.labels, audit.groups)

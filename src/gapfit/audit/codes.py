@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 
 from gapfit.audit.names import cannot_be_zero, names_an_amount
+from gapfit.audit.result import Question
 from gapfit.data.columns import read_numbers
+from gapfit.data.gap_marks import GAP_MARKS, GAP_WORDS, UNKNOWN_OUTCOME
 from gapfit.data.labels import label_key
+from gapfit.errors import counted, listing
 
 _NEGATIVE = [-999_999, -99_999, -9999, -999.9, -999, -998, -888, -777, -99.9, -99, -98, -88, -77, -9, -8, -7]
 _POSITIVE = [99, 777, 888, 997, 998, 999, 999.9, 7777, 8888, 9998, 9999, 99_999, 999_999]
-_GAP_MARKS = {"?", "??", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "missing", "-99", "-999", "-9999"}
-# These can be real levels of a category, but not of a number or an outcome.
-_GAP_WORDS = {"-", "--", "none", "unknown", "unk", "nd", "not done", "not recorded", "not available"}
-_UNKNOWN_OUTCOME = (_GAP_MARKS | _GAP_WORDS | {"-9", "99", "999", "9999"}) - {"none", "-", "--"}
 _MANY_VALUES = 10
 _MOST_NEGATIVES = 10
 _ROWS_AROUND_A_STRAY = 200
@@ -41,10 +40,10 @@ def probable_codes(cells: pd.Series) -> list[Code]:
     counts = cells.value_counts()
     counts = counts[counts > 0]
     numbers, is_text = read_numbers(pd.Series(counts.index.to_numpy(object)))
-    marks = _marks(counts[is_text], _GAP_MARKS | _GAP_WORDS)
+    marks = _marks(counts[is_text], GAP_MARKS | GAP_WORDS)
     words = counts[is_text].sum() - sum(code.count for code in marks)
     if counts[~is_text].sum() <= words:
-        return _marks(counts, _GAP_MARKS)
+        return _marks(counts, GAP_MARKS)
     return marks + _among_numbers(cells.name, np.repeat(numbers, counts.to_numpy(int)))
 
 
@@ -52,12 +51,18 @@ def probable_outcome_codes(labels: pd.Series, event: list[Hashable]) -> list[Cod
     """Values that would be counted as "no event", though they probably mean that nobody knows."""
     counts = labels.value_counts()
     counts = counts[counts > 0]
-    codes = _marks(counts, _UNKNOWN_OUTCOME)
+    codes = _marks(counts, UNKNOWN_OUTCOME)
     # 0/1 with -1 or 9 beside it; -1/1 alone is a coding of its own.
     if {label_key(value) for value in counts.index} - {"-1", "9"} in ({"0", "1"}, {"1", "2"}):
         codes += _marks(counts, {"-1", "9"})
     events = {label_key(value) for value in event}
     return [code for code in codes if label_key(code.value) not in events]
+
+
+def code_question(name: Hashable, codes: list[Code], more: str = "") -> Question:
+    facts = [f"{listing([code.value])} in {counted(code.count, 'row')}, which {code.reason}" for code in codes]
+    message = f"Column {name!r} has {', and '.join(facts)}. That probably means missing.{more}"
+    return Question(name, "missing_code", message, tuple(code.value for code in codes))
 
 
 def _marks(counts: pd.Series, marks: set[str]) -> list[Code]:

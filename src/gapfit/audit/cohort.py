@@ -6,17 +6,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gapfit.audit.codes import Code, probable_codes, probable_outcome_codes
+from gapfit.audit.codes import code_question, probable_codes
 from gapfit.audit.leaks import leak_question
 from gapfit.audit.names import names_a_measurement
 from gapfit.audit.options import CohortOptions
+from gapfit.audit.outcomes import read_outcome
 from gapfit.audit.patients import find_patients
 from gapfit.audit.result import Audit, Finding, FindingKind, Question
 from gapfit.audit.strength import measure_strength, strength_table
 from gapfit.audit.unusable import examine, examine_predictor, padded_numbers
 from gapfit.data.columns import Column
-from gapfit.data.labels import find_columns, is_among, label_key
-from gapfit.data.outcome import Binary, read_binary
+from gapfit.data.labels import find_columns, is_among
+from gapfit.data.outcome import Outcome
 from gapfit.errors import InputError, counted, listing
 
 
@@ -59,7 +60,11 @@ class _Pass:
         for name, codes in self.options.missing.items():
             message = f"In column {name!r}, {listing(codes)} was declared missing"
             self._note("missing_code", name, f"{message}: {counted(self._blank(name, codes), 'cell')}.")
-        rows, outcome, event_labels = self._read_outcome()
+        reading = read_outcome(self.frame, self.options)
+        rows, outcome = reading.rows, reading.outcome
+        self.findings += reading.findings
+        for question in reading.questions:
+            self._ask(question)
         cells, columns, values = self._read_predictors(rows)
         patients = find_patients(self.frame.iloc[rows], self.options, self.findings, columns, values)
         self.findings += patients.findings
@@ -79,43 +84,21 @@ class _Pass:
             questions=self.questions,
             strengths=strengths,
             rows_read=len(self.frame),
-            event_labels=event_labels,
-            labels=None if outcome is None else self.frame[self.options.outcome].iloc[rows].reset_index(drop=True),
+            event_labels=reading.event_labels,
+            labels=reading.labels,
         )
-
-    def _read_outcome(self) -> tuple[np.ndarray, Binary | None, list[str]]:
-        name = self.options.outcome
-        if name is None:
-            return np.arange(len(self.frame)), None, []
-        labels = self.frame[name].dropna()
-        if labels.empty:
-            raise InputError(f"Outcome {name!r} is empty in every row. Name a column that holds the outcome.")
-        if unknown := len(self.frame) - len(labels):
-            message = f"Outcome {name!r} is missing in {counted(unknown, 'row')}, left out of the analysis."
-            self._note("no_outcome", name, message)
-        codes = probable_outcome_codes(labels, list(self.options.event))
-        try:
-            outcome = read_binary(labels, self.options.event)
-        except InputError as error:
-            if not codes:
-                raise
-            answer = _code_question(name, codes).answer
-            raise InputError(f"{error} If an outcome is unknown, declare its code: {answer}.") from None
-        if codes:
-            self._ask(_code_question(name, codes, " Otherwise it counts as no event."))
-        seen = {label_key(value): value for value in labels[outcome.event].unique().tolist()}
-        spelled = [value.strip() if isinstance(value, str) else key for key, value in sorted(seen.items())]
-        return labels.index.to_numpy(np.int64), outcome, spelled
 
     def _read_predictors(self, rows: np.ndarray) -> tuple[dict[Hashable, pd.Series], list[Column], np.ndarray]:
         """The usable columns' cells and descriptions, and their matrix with doubted codes as gaps."""
         usable, columns, coded = {}, [], []
         for name in list(self.frame):
+            if name in (self.options.outcome, self.options.time):
+                continue
             if name == self.options.id:
                 self._note("identifier", name, f"Column {name!r} is the patient's ID, and no predictor.")
             elif name in self.options.drop:
                 self._note("dropped", name, f"Column {name!r} was dropped as asked.")
-            elif name != self.options.outcome and (found := self._read_predictor(name, rows)):
+            elif found := self._read_predictor(name, rows):
                 usable[name], column, values = found
                 columns.append(column)
                 coded.append(values)
@@ -148,7 +131,7 @@ class _Pass:
             message = f"Column {name!r} has a single 0, impossible in a living patient. It was taken as missing."
             self._note("missing_code", name, message)
         if doubted:
-            self._ask(_code_question(name, doubted))
+            self._ask(code_question(name, doubted))
         return given, column, column.encode(cells)[0]
 
     def _report_padding(self, name: Hashable) -> None:
@@ -160,13 +143,14 @@ class _Pass:
             self._ask(Question(name, "padded", f"{lead}, so it may hold codes. {advice}"))
 
     def _screen(
-        self, columns: list[Column], values: np.ndarray, outcome: Binary | None, groups: np.ndarray
+        self, columns: list[Column], values: np.ndarray, outcome: Outcome | None, groups: np.ndarray
     ) -> pd.DataFrame:
         if outcome is None:
             return strength_table([], np.zeros(0, dtype=np.int64), [])
         # A patient's further rows are no further evidence, unless the outcome changed.
-        rows = np.unique(2 * groups + outcome.event, return_index=True)[1]
-        event, strengths = outcome.event[rows], []
+        rows = np.unique(4 * groups + outcome.strata, return_index=True)[1]
+        rows = rows[(outcome.cases | outcome.controls)[rows]]
+        event, strengths = outcome.cases[rows], []
         for column, coded in zip(columns, values.T, strict=True):
             strengths.append(measure_strength(column, coded[rows], event))
             if question := leak_question(column, coded[rows], event, strengths[-1]):
@@ -195,9 +179,3 @@ class _Pass:
 
     def _note(self, kind: FindingKind, column: Hashable, message: str) -> None:
         self.findings.append(Finding(kind, column, message))
-
-
-def _code_question(name: Hashable, codes: list[Code], more: str = "") -> Question:
-    facts = [f"{listing([code.value])} in {counted(code.count, 'row')}, which {code.reason}" for code in codes]
-    message = f"Column {name!r} has {', and '.join(facts)}. That probably means missing.{more}"
-    return Question(name, "missing_code", message, tuple(code.value for code in codes))

@@ -54,9 +54,9 @@ def profile_missingness(audit: Audit, most_patterns: int = 12) -> Missingness:
     names = pd.Series(list(audit.predictors.columns), dtype=object)
     gaps = audit.predictors.isna().to_numpy(bool)
     by_column = pd.DataFrame({"column": names, "missing": gaps.sum(axis=0), "share": gaps.mean(axis=0)})
-    event = None if audit.outcome is None else audit.outcome.event
+    event = None if audit.outcome is None else audit.outcome.cases
     by_column["share_events"] = np.nan if event is None else gaps[event].mean(axis=0)
-    by_column["share_non_events"] = np.nan if event is None else gaps[~event].mean(axis=0)
+    by_column["share_non_events"] = np.nan if event is None else gaps[audit.outcome.controls].mean(axis=0)
 
     _, first, counts = np.unique(np.packbits(gaps, axis=1), axis=0, return_index=True, return_counts=True)
     commonest = np.argsort(-counts, kind="stable")[:most_patterns]

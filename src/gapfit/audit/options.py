@@ -28,6 +28,12 @@ class CohortOptions(BaseModel):
     outcome: Label | None = None
     event: Labels = []
     """The outcome's values that count as the event."""
+    time: Label | None = None
+    """The column with each patient's length of follow-up. The outcome then says how it ended."""
+    horizon: Annotated[float | None, BeforeValidator(_plain)] = None
+    """The time by which the risk counts the event, in the unit of `time`."""
+    censored: Labels = []
+    """The outcome's values that mean censoring; empty means 0. Any other that is no event competes."""
     drop: Labels = []
     keep: Labels = []
     """Columns confirmed as they are, though the audit would question them or set them aside."""
@@ -49,7 +55,11 @@ class CohortOptions(BaseModel):
         keep = list(dict.fromkeys(spelled(name, "a column to keep") for name in self.keep))
         if self.event and outcome is None:
             raise InputError("--event lists values of the outcome, but none is named. Add --outcome COL.")
+        time = spelled(self.time, "the follow-up time")
+        self._check_follow_up()
         for first, second, shared in [
+            ("--outcome", "--time", {outcome} & {time}),
+            ("--time", "--id", {time} & {patient}),
             ("--outcome", "--id", {outcome} & {patient}),
             ("--outcome", "--drop", {outcome} & set(drop)),
             ("--id", "--keep", {patient} & set(keep)),
@@ -57,11 +67,24 @@ class CohortOptions(BaseModel):
         ]:
             if names := sorted(shared - {None}, key=str):
                 raise InputError(f"Both {first} and {second} name {listing(names)}. Give a column one role.")
-        update = {"outcome": outcome, "id": patient, "drop": drop, "keep": keep, "missing": {}}
+        update = {"outcome": outcome, "time": time, "id": patient, "drop": drop, "keep": keep, "missing": {}}
         options = self.model_copy(update=update)
         for name, codes in self.missing.items():
             options = options.with_missing(spelled(name, "a column with missing codes"), codes)
         return options
+
+    def _check_follow_up(self) -> None:
+        if self.time is None:
+            if self.horizon is not None or self.censored:
+                given = "--censored" if self.horizon is None else "--horizon"
+                raise InputError(f"{given} needs each patient's length of follow-up. Name its column with --time.")
+        elif self.outcome is None:
+            raise InputError("--time needs the status in which follow-up ended. Name its column with --outcome.")
+        elif self.horizon is None:
+            raise InputError(
+                f"--time needs the time by which the risk counts the event. Add --horizon T, in the unit of "
+                f"{self.time!r}: five years is 1825 if it counts days."
+            )
 
     def with_missing(self, column: Any, codes: Iterable[Any]) -> "CohortOptions":
         """These options, with more of one column's values declared missing."""

@@ -1,6 +1,6 @@
 """What a report says about a cohort. It holds no row, so a result folder can keep it."""
 
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,9 @@ from gapfit.audit.missingness import Missingness, profile_missingness
 from gapfit.audit.options import Label
 from gapfit.audit.result import Audit, Finding, Question
 from gapfit.data.frames import Table
+from gapfit.data.outcome import CENSORED, COMPETING
 from gapfit.data.schema import Schema
+from gapfit.data.time_to_event import TimeToEvent
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +31,36 @@ class Overview:
     predictors: Table
     """`column`, `kind`, `observed`; a number's `mean` and `sd`; a category's commonest `level` and its `share`."""
     missingness: Missingness
+    time_name: Label | None = None
+    horizon: float | None = None
+    """None for a yes/no outcome, as are the next three. `events` counts those by the horizon."""
+    censored: int | None = None
+    """Rows censored by the horizon."""
+    competing: int | None = None
+    """Rows with a competing event by the horizon."""
+    median_follow_up: float | None = None
+    """By the reverse Kaplan-Meier method; None too where events end follow-up before half are censored."""
 
     @classmethod
     def of(cls, audit: Audit) -> "Overview":
-        made = {"predictors": _describe(audit.predictors), "missingness": profile_missingness(audit)}
-        values: list[Any] = [made[name] if name in made else getattr(audit, name) for name in cls.__annotations__]
-        return cls(*values)
+        made: dict[str, Any] = {"predictors": _describe(audit.predictors), "missingness": profile_missingness(audit)}
+        if isinstance(audit.outcome, TimeToEvent):
+            made |= _follow_up(audit.outcome)
+        copied = [each.name for each in fields(cls) if each.name not in made and each.default is MISSING]
+        return cls(**made, **{name: getattr(audit, name) for name in copied})
+
+
+def _follow_up(outcome: TimeToEvent) -> dict[str, Any]:
+    ended = outcome.cause[outcome.time <= outcome.horizon]
+    times, _, uncensored = outcome.censoring_curve()
+    halved = times[uncensored <= 0.5 + 1e-12]
+    return {
+        "time_name": outcome.time_name,
+        "horizon": outcome.horizon,
+        "censored": int((ended == CENSORED).sum()),
+        "competing": int((ended == COMPETING).sum()),
+        "median_follow_up": float(halved[0]) if len(halved) else None,
+    }
 
 
 def _describe(predictors: pd.DataFrame) -> pd.DataFrame:

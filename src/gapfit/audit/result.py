@@ -10,11 +10,13 @@ import pandas as pd
 
 from gapfit.audit.options import CohortOptions
 from gapfit.data.outcome import Binary
+from gapfit.data.time_to_event import TimeToEvent
 from gapfit.errors import InputError
 from gapfit.options import option_text
 
 FindingKind = Literal[
     "no_outcome",
+    "follow_up",
     "missing_code",
     "dropped",
     "identifier",
@@ -69,7 +71,7 @@ class Audit:
 
     predictors: pd.DataFrame
     """Usable rows and columns, with the codes in `options.missing` blanked, indexed from 0."""
-    outcome: Binary | None
+    outcome: Binary | TimeToEvent | None
     groups: np.ndarray
     """Each row's patient, numbered from 0. A patient's rows belong on one side of every split."""
     rows: np.ndarray
@@ -98,8 +100,8 @@ class Audit:
 
     @property
     def events(self) -> int | None:
-        """Rows with the event."""
-        return None if self.outcome is None else int(self.outcome.event.sum())
+        """Rows with the event, by the horizon if there is one."""
+        return None if self.outcome is None else int(self.outcome.cases.sum())
 
     @property
     def outcome_name(self) -> Hashable | None:
@@ -108,8 +110,9 @@ class Audit:
     def log(self, prefix: str = "") -> None:
         """Put the cohort's size, and all that was left out or decided, in gapfit's log."""
         log = logging.getLogger("gapfit")
-        counts = f"{self.n_rows:,} rows, {self.events:,} events, {self.predictors.shape[1]:,} predictors."
-        log.info("%s%s", prefix, counts)
+        by = "" if self.options.horizon is None else f" by {self.options.time} {self.options.horizon:.10g}"
+        events = "" if self.events is None else f"{self.events:,} events{by}, "
+        log.info("%s%s", prefix, f"{self.n_rows:,} rows, {events}{self.predictors.shape[1]:,} predictors.")
         for finding in self.findings:
             if finding.kind != "dropped":
                 log.info("  %s", finding.message)

@@ -1,8 +1,10 @@
 """The options that several commands share, and the guards around them."""
 
+import inspect
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,15 +19,9 @@ def listed(metavar: str, text: str) -> Any:
 
 
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV file with a row per patient.", readable=False)]
-Outcome = Annotated[str, listed("COL", "The column to predict.")]
-Event = Annotated[
-    list[str] | None, listed("V,..", "The outcome's values that count as the event, unless 0/1 or yes/no.")
-]
-Drop = Annotated[list[str] | None, listed("COL,..", "Columns that are no predictors.")]
-Keep = Annotated[list[str] | None, listed("COL,..", "Confirm columns that the audit questions.")]
-KeepAll = Annotated[bool, typer.Option("--keep-all", help="Confirm every column that the audit questions.")]
-Missing = Annotated[list[str] | None, listed("COL=V,..", "Values that mean missing, such as chol=0,-9.")]
-Id = Annotated[str | None, listed("COL", "The patient's ID. Rows that share one stay on one side of every split.")]
+Outcome = Annotated[str, listed("COL", "The column to predict or, with --time, the status.")]
+Cohort = dict[str, Any]
+"""The cohort options of a command that `takes_cohort`."""
 Seed = Annotated[int, typer.Option(metavar="N", min=0, max=2**31 - 1, help="The seed of every random choice.")]
 Jobs = Annotated[int | None, listed("N", "Worker processes. By default, one for each core.")]
 Folder = Annotated[
@@ -34,16 +30,47 @@ Folder = Annotated[
 StoreRows = Annotated[bool, typer.Option("--store-rows", help="Consent to save a model that keeps patients' rows.")]
 
 
-def cohort_options(context: typer.Context) -> dict[str, Any]:
-    """The command's cohort options, as the library takes them."""
-    given = context.params
-    lists = {name: split_list(given[name]) for name in ("event", "drop", "keep")}
-    return {
-        **lists,
-        "keep_all": given["keep_all"],
-        "id": given["id"],
-        "missing": _missing_codes(given["missing"]),
-    }
+_COHORT = {
+    "event": Annotated[
+        list[str] | None, listed("V,..", "The outcome's values that count as the event, unless 0/1 or yes/no.")
+    ],
+    "time": Annotated[str | None, listed("COL", "The length of follow-up. The outcome then says how it ended.")],
+    "horizon": Annotated[float | None, listed("T", "With --time: the risk is of the event by T, in the same unit.")],
+    "censored": Annotated[
+        list[str] | None, listed("V,..", "With --time: the values for censoring, if not 0. Other non-events compete.")
+    ],
+    "drop": Annotated[list[str] | None, listed("COL,..", "Columns that are no predictors.")],
+    "keep": Annotated[list[str] | None, listed("COL,..", "Confirm columns that the audit questions.")],
+    "keep_all": Annotated[bool, typer.Option("--keep-all", help="Confirm every column that the audit questions.")],
+    "missing": Annotated[list[str] | None, listed("COL=V,..", "Values that mean missing, such as chol=0,-9.")],
+    "id": Annotated[
+        str | None, listed("COL", "The patient's ID. Rows that share one stay on one side of every split.")
+    ],
+}
+_LISTS = ("event", "censored", "drop", "keep")
+
+
+def takes_cohort(command: Callable[..., None]) -> Callable[..., None]:
+    """Put the cohort options in place of a command's parameter `cohort`, which gets them as the library's keywords."""
+    parameters = []
+    for parameter in inspect.signature(command).parameters.values():
+        parameter = parameter.replace(kind=parameter.KEYWORD_ONLY)
+        if parameter.name != "cohort":
+            parameters.append(parameter)
+            continue
+        for name, annotation in _COHORT.items():
+            default = False if name == "keep_all" else None
+            parameters.append(parameter.replace(name=name, annotation=annotation, default=default))
+
+    @wraps(command)
+    def extended(**given: Any) -> None:
+        cohort = {name: given.pop(name) for name in _COHORT}
+        cohort |= {name: split_list(cohort[name]) for name in _LISTS}
+        command(cohort=cohort | {"missing": _missing_codes(cohort["missing"])}, **given)
+
+    vars(extended)["__signature__"] = inspect.Signature(parameters)
+    extended.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return extended
 
 
 def _missing_codes(texts: list[str] | None) -> dict[str, list[str]]:

@@ -12,20 +12,19 @@ if TYPE_CHECKING:
     from gapfit.api.results import Comparison
 
 
+@option.takes_cohort
 def compare(
     context: typer.Context,
     data: option.Data,
     outcome: option.Outcome,
-    event: option.Event = None,
-    drop: option.Drop = None,
-    keep: option.Keep = None,
-    keep_all: option.KeepAll = False,
-    missing: option.Missing = None,
-    id: option.Id = None,
+    *,
+    cohort: option.Cohort,
     strategies: Annotated[
         list[str] | None, option.listed("S,..", "Such as mean+indicator,mice,pmm,knn,native.")
     ] = None,
-    learners: Annotated[list[str] | None, option.listed("L,..", "From logistic, forest and xgboost.")] = None,
+    learners: Annotated[
+        list[str] | None, option.listed("L,..", "By default logistic (with --time, cox), forest and xgboost.")
+    ] = None,
     repeats: Annotated[int | None, option.listed("N", "Of five folds. By default 3, and 1 above 5,000 rows.")] = None,
     seed: option.Seed = 0,
     jobs: option.Jobs = None,
@@ -46,7 +45,7 @@ def compare(
             jobs=jobs,
             out=out or True,
             store_rows=store_rows,
-            **option.cohort_options(context),
+            **cohort,
         )
     show_comparison(result)
 

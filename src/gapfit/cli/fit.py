@@ -8,19 +8,16 @@ import typer
 from gapfit.cli import common as option
 
 
+@option.takes_cohort
 def fit(
     context: typer.Context,
     data: option.Data,
     outcome: option.Outcome,
     strategy: Annotated[str, option.listed("S", "Such as mice or mean+indicator.")],
-    learner: Annotated[str, option.listed("L", "logistic, forest or xgboost.")],
+    learner: Annotated[str, option.listed("L", "Such as logistic or xgboost or, with --time, cox.")],
     out: Annotated[Path, option.listed("MODEL", "The model file to write.")],
-    event: option.Event = None,
-    drop: option.Drop = None,
-    keep: option.Keep = None,
-    keep_all: option.KeepAll = False,
-    missing: option.Missing = None,
-    id: option.Id = None,
+    *,
+    cohort: option.Cohort,
     seed: option.Seed = 0,
     store_rows: option.StoreRows = False,
 ) -> None:
@@ -29,8 +26,6 @@ def fit(
 
     option.refuse_overwriting(out, data)
     with option.asking(context):
-        model = fitting.fit(
-            data, outcome, strategy=strategy, learner=learner, seed=seed, **option.cohort_options(context)
-        )
+        model = fitting.fit(data, outcome, strategy=strategy, learner=learner, seed=seed, **cohort)
     model.save(out, store_rows=store_rows)
     print(f"Model: {out}")

@@ -3,27 +3,21 @@
 import textwrap
 from typing import Annotated
 
-import typer
-
 from gapfit.cli import common as option
 
 
+@option.takes_cohort
 def profile(
-    context: typer.Context,
     data: option.Data,
     outcome: Annotated[str | None, option.listed("COL", "The column to predict, to screen for leaks.")] = None,
-    event: option.Event = None,
-    drop: option.Drop = None,
-    keep: option.Keep = None,
-    keep_all: option.KeepAll = False,
-    missing: option.Missing = None,
-    id: option.Id = None,
+    *,
+    cohort: option.Cohort,
     out: option.Folder = None,
 ) -> None:
     """Audit a cohort and describe its gaps, fitting nothing."""
     from gapfit.api import profiling
 
-    result = profiling.profile(data, outcome, **option.cohort_options(context))
+    result = profiling.profile(data, outcome, **cohort)
     folder = result.save(out)
     overview, gaps = result.overview, result.missing[result.missing["missing"] > 0]
     events = "" if overview.events is None else f"{overview.events:,} events, "

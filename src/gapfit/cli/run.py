@@ -14,20 +14,22 @@ from gapfit.options import split_list
 if TYPE_CHECKING:
     from gapfit.api.results import Result
 
+_STUDY = "A TOML study file, or a recipe: factorial, registry, pso-stacking or stacked-ensembles."
 
+
+@option.takes_cohort
 def run(
     context: typer.Context,
-    study: Annotated[str, typer.Argument(metavar="STUDY", help="A TOML study file, or the recipe `factorial`.")],
+    study: Annotated[str, typer.Argument(metavar="STUDY", help=_STUDY)],
     data: Annotated[list[Path] | None, option.listed("FILE", "One for each of the study's cohorts, in order.")] = None,
     outcome: Annotated[
         list[str] | None, option.listed("COL", "Run on your own cohorts. Repeat for more outcomes.")
     ] = None,
-    event: option.Event = None,
-    drop: option.Drop = None,
-    keep: option.Keep = None,
-    keep_all: option.KeepAll = False,
-    missing: option.Missing = None,
-    id: option.Id = None,
+    *,
+    cohort: option.Cohort,
+    ampute: Annotated[list[str] | None, option.listed("COL,..", "The columns in which gaps are made.")] = None,
+    driver: Annotated[str | None, option.listed("COL", "The column on which those gaps depend.")] = None,
+    balance: Annotated[list[str] | None, option.listed("COL,..", "Columns that the splits keep in balance.")] = None,
     arms: Annotated[list[str] | None, option.listed("ARM,..", "Side arms to switch on, or `all`.")] = None,
     repeats: Annotated[int | None, option.listed("N", "In place of the study's own.")] = None,
     seed: Annotated[int | None, option.listed("N", "In place of the study's own.")] = None,
@@ -41,8 +43,10 @@ def run(
     from gapfit.api import studies
     from gapfit.study.files import as_toml, study_text
 
+    scenario = {"ampute": split_list(ampute), "driver": driver, "balance": split_list(balance)}
+    cohort |= {name: value for name, value in scenario.items() if value}
     if show:
-        if data or outcome or any(option.cohort_options(context).values()):
+        if data or outcome or any(cohort.values()):
             raise InputError("--show reads no data. Leave out the cohort's options, and write them in the file.")
         adjusted = studies.adjusted_study(study, split_list(arms), repeats, seed)
         # The file's own text has its comments.
@@ -61,7 +65,7 @@ def run(
             scheduler=scheduler,
             out=out or True,
             store_rows=store_rows,
-            **option.cohort_options(context),
+            **cohort,
         )
     show_result(result)
 
