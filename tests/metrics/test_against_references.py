@@ -30,7 +30,7 @@ def test_score_matches_r_in_the_order_of_the_records(cohort, oracle):
     r = oracle["binary"]
     scores = metrics.score(Binary(event.to_numpy(bool)), risk)
     order = "auroc auprc brier scaled_brier slope intercept intercept_joint oe_ratio binned_error ici"
-    assert list(scores) == order.split()
+    assert list(scores) == [*order.split(), "grouped_error", "kappa", "f1", "balanced_accuracy"]
     for name, expected, tolerance in [
         ("auroc", r["auroc"]["estimate"], 1e-9),
         ("brier", r["brier"], 1e-9),
@@ -40,6 +40,7 @@ def test_score_matches_r_in_the_order_of_the_records(cohort, oracle):
         ("intercept_joint", r["calibration_joint"]["intercept"], 1e-6),
         ("oe_ratio", r["oe_ratio"], 1e-9),
         ("ici", r["ici_lowess"]["ici"], 1e-8),
+        *((name, r["at_half_ge"][name], 1e-9) for name in ("kappa", "f1", "balanced_accuracy")),
     ]:
         assert scores[name] == pytest.approx(expected, abs=tolerance), name
         assert getattr(metrics, name)(event, risk) == pytest.approx(expected, abs=tolerance), name

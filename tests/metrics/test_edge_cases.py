@@ -15,7 +15,7 @@ from gapfit.errors import InputError
 pytestmark = pytest.mark.filterwarnings("error")
 
 JOINT = {"slope", "intercept_joint"}
-NEED_BOTH_CLASSES = JOINT | {"auroc", "auprc", "scaled_brier", "intercept"}
+NEED_BOTH_CLASSES = JOINT | {"auroc", "auprc", "scaled_brier", "intercept", "balanced_accuracy"}
 RISKS = st.sampled_from([0.0, 0.2, 0.5, 1.0]) | st.floats(0, 1).map(lambda risk: round(risk, 6))
 ROWS = st.lists(st.tuples(st.booleans(), RISKS), min_size=1, max_size=40)
 
@@ -36,11 +36,12 @@ def score(event, risk):
         ([0, 0, 0, 1, 1, 1], [0.1, 0.2, 0.4, 0.4, 0.5, 0.6], JOINT),
         ([0, 1] * 3, [0.0] * 6, JOINT | {"oe_ratio"}),
         ([0, 1, 0, 1, 0, 1], [0, 0, 0.3, 0.6, 1, 1], set()),
-        ([], [], set(metrics.METRICS)),
+        ([], [], set(metrics.metrics_for(Binary))),
     ],
 )
 def test_exactly_the_undefined_metrics_are_nan(event, risk, undefined):
-    assert {name for name, value in score(event, risk).items() if math.isnan(value)} == undefined
+    too_few_rows = {"grouped_error"}
+    assert {name for name, value in score(event, risk).items() if math.isnan(value)} == undefined | too_few_rows
 
 
 def test_constant_risk_is_judged_against_the_event_rate():

@@ -11,7 +11,7 @@ import pandas as pd
 
 from gapfit.analysis.choice import Losses, choose
 from gapfit.analysis.scoring import Scorer, mean_of_defined
-from gapfit.metrics import METRICS, Metric
+from gapfit.metrics import Metric
 from gapfit.seeds import derive_seed
 from gapfit.study.held_out import HeldOut
 
@@ -24,7 +24,7 @@ def corrected_performance(held_out: HeldOut, losses: Losses, chosen: int, seed: 
     """A row per metric: `estimate` with its 95% interval, and the `uncorrected` value of the ranking."""
     left_out, winners = _resample(held_out, losses, chosen, seed)
     scorer = Scorer(held_out, chosen)
-    uncorrected = scorer.scores()
+    metrics, uncorrected = scorer.metrics, scorer.scores()
     chosen_out_of_bag = np.array([scorer.scores(patients) for patients in left_out])
 
     winner_out_of_bag = chosen_out_of_bag.copy()
@@ -38,7 +38,7 @@ def corrected_performance(held_out: HeldOut, losses: Losses, chosen: int, seed: 
     cost_of_choosing = mean_of_defined(winner_out_of_bag - chosen_out_of_bag)
     chosen_drift, winner_drift = chosen_out_of_bag - uncorrected, winner_out_of_bag - winner_overall
     estimates = {}
-    for column, (name, metric) in enumerate(METRICS.items()):
+    for column, (name, metric) in enumerate(metrics.items()):
         shift = cost_of_choosing[column]
         if metric.calibration:
             # Equally accurate rivals can be calibrated quite differently, so take only how far a winner
@@ -50,7 +50,7 @@ def corrected_performance(held_out: HeldOut, losses: Losses, chosen: int, seed: 
 
     rows = [
         (name, estimates[name], *_interval(estimates[name], value, drift, metric), value)
-        for (name, metric), drift, value in zip(METRICS.items(), chosen_drift.T, uncorrected, strict=True)
+        for (name, metric), drift, value in zip(metrics.items(), chosen_drift.T, uncorrected, strict=True)
     ]
     return pd.DataFrame(rows, columns=["metric", "estimate", "low", "high", "uncorrected"])
 

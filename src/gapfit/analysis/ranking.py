@@ -4,7 +4,6 @@ import pandas as pd
 
 from gapfit.analysis.choice import Losses, standing
 from gapfit.analysis.scoring import Scorer
-from gapfit.metrics import METRICS
 from gapfit.study.held_out import HeldOut
 
 _LEADING = ("brier", "scaled_brier", "auroc", "slope")
@@ -19,7 +18,8 @@ def rank_candidates(held_out: HeldOut, losses: Losses, chosen: int) -> pd.DataFr
     order = sorted(range(len(candidates)), key=lambda i: (losses.brier[i], candidates[i].complexity))
     rows = []
     for rank, index in enumerate(order, start=1):
-        scores = dict(zip(METRICS, Scorer(held_out, index).scores(), strict=True))
+        scorer = Scorer(held_out, index)
+        scores = dict(zip(scorer.metrics, scorer.scores(), strict=True))
         scores.update(brier=losses.brier[index], scaled_brier=losses.scaled_brier[index])
         gain = losses.gain(index, chosen)
         verdict = "recommended" if index == chosen else standing(gain)

@@ -1,34 +1,47 @@
 """Every metric of one candidate's held-out risks, on all patients or on some of them."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from gapfit.data.outcome import Binary
-from gapfit.metrics import METRICS, auroc, score
+from gapfit.data.outcome import Outcome
+from gapfit.metrics import Metric, auroc, harrell_c, metrics_for, uno_c
+from gapfit.metrics.inputs import checked
 from gapfit.study.held_out import HeldOut
+
+# A fold with more than its share of events is scored by a model that saw fewer, and so gets lower
+# risks. Pairs that span folds would count this against a heavily shrunk model.
+_WITHIN_FOLDS: dict[str, Callable[..., float]] = {"auroc": auroc, "harrell_c": harrell_c, "uno_c": uno_c}
+
+
+def compared_metrics(outcome: Outcome) -> dict[str, Metric]:
+    """The metrics that a comparison on this outcome reports."""
+    return {name: metric for name, metric in metrics_for(type(outcome)).items() if metric.compared}
 
 
 class Scorer:
     """Scores each repeat and averages the scores. Averaging the risks would score an ensemble nobody gets."""
 
     def __init__(self, held_out: HeldOut, candidate: int) -> None:
-        # Any subset of sorted rows is sorted, so a bootstrap never sorts again.
+        self.metrics = compared_metrics(held_out.outcome)
+        # Any subset of sorted rows is sorted, so a bootstrap never sorts the risks again.
         self._repeats = []
         for risk, fold in zip(held_out.risks[candidate], held_out.folds, strict=True):
             order = risk.argsort()
-            columns = (held_out.outcome.event, risk, fold, held_out.groups)
-            self._repeats.append([column[order] for column in columns])
+            self._repeats.append((held_out.outcome.take(order), risk[order], fold[order], held_out.groups[order]))
 
     def scores(self, patients: np.ndarray | None = None) -> np.ndarray:
-        """The values of `METRICS`, in its order, over the rows of the patients marked True."""
-        values = np.empty((len(self._repeats), len(METRICS)))
-        for repeat, (event, risk, fold, patient) in enumerate(self._repeats):
-            rows = slice(None) if patients is None else np.flatnonzero(patients[patient])
-            event, risk = event[rows], risk[rows]
-            scores = score(Binary(event), risk)
-            # A fold with more than its share of events is scored by a model that saw fewer, and so gets lower
-            # risks. Pairs that span folds would count this against a heavily shrunk model.
-            scores["auroc"] = auroc(event, risk, within=fold[rows])
-            values[repeat] = list(scores.values())
+        """The values of `metrics`, in its order, over the rows of the patients marked True."""
+        values = np.empty((len(self._repeats), len(self.metrics)))
+        for repeat, (outcome, risk, fold, patient) in enumerate(self._repeats):
+            taken = np.arange(len(risk)) if patients is None else np.flatnonzero(patients[patient])
+            rows = checked(outcome.take(taken), risk[taken])
+            values[repeat] = [
+                _WITHIN_FOLDS[name](rows, rows.risk, fold[taken])
+                if name in _WITHIN_FOLDS
+                else metric.function(rows, rows.risk)
+                for name, metric in self.metrics.items()
+            ]
         return mean_of_defined(values)
 
 

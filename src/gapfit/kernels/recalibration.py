@@ -1,4 +1,4 @@
-"""Logistic regression of the outcome on one predictor, the logit of risk."""
+"""Weighted logistic regression of the outcome on one predictor, the logit of risk."""
 
 import math
 
@@ -8,11 +8,13 @@ from gapfit.kernels.compile import helper, kernel
 
 
 @helper
-def _has_maximum(event: np.ndarray, x: np.ndarray, free_slope: bool) -> bool:
+def _has_maximum(event: np.ndarray, weight: np.ndarray, x: np.ndarray, free_slope: bool) -> bool:
     """Whether the likelihood peaks: both classes occur and, for a slope, they overlap beyond rounding."""
     lowest_event = lowest_other = np.inf
     highest_event = highest_other = -np.inf
     for i in range(len(x)):
+        if not weight[i] > 0.0:
+            continue
         if event[i]:
             lowest_event, highest_event = min(lowest_event, x[i]), max(highest_event, x[i])
         else:
@@ -23,7 +25,7 @@ def _has_maximum(event: np.ndarray, x: np.ndarray, free_slope: bool) -> bool:
 
 @helper
 def _newton_step(
-    event: np.ndarray, x: np.ndarray, centre: float, level: float, slope: float, free_slope: bool
+    event: np.ndarray, weight: np.ndarray, x: np.ndarray, centre: float, level: float, slope: float, free_slope: bool
 ) -> tuple[float, float, float]:
     """The negative log-likelihood of `level + slope * (x - centre)`, and Newton's step for each."""
     loss = g0 = g1 = h00 = h01 = h11 = 0.0
@@ -34,14 +36,17 @@ def _newton_step(
         odds = math.exp(-abs(eta))
         likelier = 1.0 / (1.0 + odds)
         surprise = (eta >= 0.0) != event[i]
-        residual = (likelier if surprise else odds * likelier) * (2.0 * event[i] - 1.0)
-        weight = odds * likelier * likelier
+        residual = weight[i] * (likelier if surprise else odds * likelier) * (2.0 * event[i] - 1.0)
+        curvature = weight[i] * odds * likelier * likelier
         g0 += residual
         g1 += residual * z
-        h00 += weight
-        h01 += weight * z
-        h11 += weight * z * z
-        loss += surprise * abs(eta)
+        h00 += curvature
+        h01 += curvature * z
+        h11 += curvature * z * z
+        loss += weight[i] * surprise * abs(eta)
+        if weight[i] != 1.0:
+            loss += weight[i] * math.log(1.0 + odds)
+            continue
         # One logarithm serves hundreds of rows.
         product *= 1.0 + odds
         if product > 1e200:
@@ -52,23 +57,24 @@ def _newton_step(
 
 
 @kernel
-def recalibrate(event: np.ndarray, x: np.ndarray, free_slope: bool) -> tuple[float, float]:
+def recalibrate(event: np.ndarray, weight: np.ndarray, x: np.ndarray, free_slope: bool) -> tuple[float, float]:
     """Maximum-likelihood intercept and slope of `event` on finite `x`; the slope is 1 unless `free_slope`.
 
     Both are NaN where no maximum exists: one class and, for a free slope, constant or separating `x`.
     """
-    if not _has_maximum(event, x, free_slope):
+    if not _has_maximum(event, weight, x, free_slope):
         return np.nan, np.nan
-    centre, events = 0.0, 0
+    centre = events = total = 0.0
     for i in range(len(x)):
-        centre += x[i]
-        events += event[i]
-    centre /= len(x)
-    level, slope = math.log(events / (len(x) - events)), 0.0 if free_slope else 1.0
+        centre += weight[i] * x[i]
+        events += weight[i] * event[i]
+        total += weight[i]
+    centre /= total
+    level, slope = math.log(events / (total - events)), 0.0 if free_slope else 1.0
     least_loss, level_step, slope_step = np.inf, 0.0, 0.0
     for _ in range(200):
         loss, next_level_step, next_slope_step = _newton_step(
-            event, x, centre, level + level_step, slope + slope_step, free_slope
+            event, weight, x, centre, level + level_step, slope + slope_step, free_slope
         )
         if not (loss <= least_loss * (1.0 + 1e-10) and math.isfinite(next_level_step)):
             level_step, slope_step = level_step / 2.0, slope_step / 2.0

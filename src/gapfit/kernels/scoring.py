@@ -1,4 +1,7 @@
-"""Loops behind the metrics. `event` is boolean; scores are float64, free of NaN and ascending."""
+"""Loops behind the metrics. `event` is boolean; scores are float64, free of NaN and ascending.
+
+A row counts `weight` times, which may be zero.
+"""
 
 import numpy as np
 
@@ -26,7 +29,7 @@ def end_of_tie(scores: np.ndarray, start: int) -> int:
 
 
 @kernel
-def concordance(event: np.ndarray, scores: np.ndarray, stratum: np.ndarray, n_strata: int) -> float:
+def concordance(event: np.ndarray, weight: np.ndarray, scores: np.ndarray, stratum: np.ndarray, n_strata: int) -> float:
     """Share of same-stratum (event, non-event) pairs in which the event scores higher; NaN with no pair.
 
     `stratum` holds integers in [0, n_strata).
@@ -38,12 +41,12 @@ def concordance(event: np.ndarray, scores: np.ndarray, stratum: np.ndarray, n_st
         stop = end_of_tie(scores, start)
         # Counting the non-events passed both before and after a tie gives tied pairs one half.
         for i in range(start, stop):
-            twice_won += event[i] * others[stratum[i]]
+            twice_won += weight[i] * event[i] * others[stratum[i]]
         for i in range(start, stop):
-            others[stratum[i]] += 1 - event[i]
-            events[stratum[i]] += event[i]
+            others[stratum[i]] += weight[i] * (1 - event[i])
+            events[stratum[i]] += weight[i] * event[i]
         for i in range(start, stop):
-            twice_won += event[i] * others[stratum[i]]
+            twice_won += weight[i] * event[i] * others[stratum[i]]
         start = stop
     pairs = 0.0
     for s in range(n_strata):
@@ -52,37 +55,37 @@ def concordance(event: np.ndarray, scores: np.ndarray, stratum: np.ndarray, n_st
 
 
 @kernel
-def average_precision(event: np.ndarray, scores: np.ndarray) -> float:
+def average_precision(event: np.ndarray, weight: np.ndarray, scores: np.ndarray) -> float:
     """Mean over the events of the precision among rows that score at least as high; NaN with one class."""
-    n = len(scores)
-    found = found_above = 0
-    total = 0.0
-    for i in range(n - 1, -1, -1):
-        found += event[i]
-        if i == 0 or scores[i - 1] != scores[i]:
-            total += (found - found_above) * found / (n - i)
+    found = found_above = passed = total = 0.0
+    for i in range(len(scores) - 1, -1, -1):
+        found += weight[i] * event[i]
+        passed += weight[i]
+        if (i == 0 or scores[i - 1] != scores[i]) and passed > 0.0:
+            total += (found - found_above) * found / passed
             found_above = found
-    return total / found if 0 < found < n else np.nan
+    return total / found if 0.0 < found < passed else np.nan
 
 
 @kernel
-def bin_means(event: np.ndarray, risk: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def bin_means(events: np.ndarray, risk: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Mean risk and event rate of rows edges[k] to edges[k + 1]; `edges` rises strictly from 0 to the end.
 
-    Each row of a tie counts as the tie's event rate, so which of them cross an edge does not matter.
+    `events` is how many each row stands for. Each row of a tie counts as the tie's event rate, so which of
+    them cross an edge does not matter.
     """
     predicted, observed = np.zeros(len(edges) - 1), np.zeros(len(edges) - 1)
     start = k = 0
     while start < len(risk):
         stop = end_of_tie(risk, start)
-        events = 0
+        tied_events = 0.0
         for i in range(start, stop):
-            events += event[i]
+            tied_events += events[i]
         for i in range(start, stop):
             if i == edges[k + 1]:
                 k += 1
             predicted[k] += risk[i]
-            observed[k] += events / (stop - start)
+            observed[k] += tied_events / (stop - start)
         start = stop
     for k in range(len(predicted)):
         predicted[k] /= edges[k + 1] - edges[k]

@@ -6,7 +6,9 @@ from gapfit.kernels.compile import helper, kernel
 
 
 @helper
-def _local_line(x: np.ndarray, y: np.ndarray, at: float, radius: float, least_spread: float) -> float:
+def _local_line(
+    x: np.ndarray, y: np.ndarray, counts: np.ndarray, at: float, radius: float, least_spread: float
+) -> float:
     """The value at `at` of a tricube-weighted line; the weighted mean if x spreads too little for a slope."""
     total = sum_x = sum_xx = sum_y = sum_xy = 0.0
     scale = 1.0 / radius if radius > 1e-300 else 0.0
@@ -16,7 +18,7 @@ def _local_line(x: np.ndarray, y: np.ndarray, at: float, radius: float, least_sp
         weight = 1.0 - distance * distance * distance
         weight = weight * weight * weight
         # R rounds the weights at both ends like this, which shows in the ninth decimal.
-        weight = 1.0 if distance <= 0.001 else 0.0 if distance > 0.999 else weight
+        weight = counts[i] * (1.0 if distance <= 0.001 else 0.0 if distance > 0.999 else weight)
         total += weight
         sum_x += weight * offset
         sum_xx += weight * offset * offset
@@ -30,9 +32,10 @@ def _local_line(x: np.ndarray, y: np.ndarray, at: float, radius: float, least_sp
 
 
 @kernel
-def lowess(x: np.ndarray, y: np.ndarray, span: float) -> np.ndarray:
+def lowess(x: np.ndarray, y: np.ndarray, counts: np.ndarray, span: float) -> np.ndarray:
     """The smooth of y at each x, from the nearest `span` of the points; x is ascending, finite and not empty.
 
+    A point counts `counts` times in a line, which is NaN where no near point counts at all.
     Lines are fitted at points about 1% of the range apart and joined, so the time is linear in the rows.
     """
     n = len(x)
@@ -50,7 +53,7 @@ def lowess(x: np.ndarray, y: np.ndarray, span: float) -> np.ndarray:
         while past_ties < n and x[past_ties] == at:
             past_ties += 1
         right = max(right, past_ties)
-        value = _local_line(x[left:right], y[left:right], at, radius, 0.001 * extent)
+        value = _local_line(x[left:right], y[left:right], counts[left:right], at, radius, 0.001 * extent)
         for i in range(done, past_ties):
             if x[i] == at:
                 smooth[i] = value

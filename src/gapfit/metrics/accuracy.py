@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gapfit.errors import InputError, listing
-from gapfit.metrics.inputs import checked
+from gapfit.metrics.inputs import Observed, checked
 
 
-def brier(event: ArrayLike, risk: ArrayLike) -> float:
+def brier(outcome: Observed, risk: ArrayLike) -> float:
     """Mean squared gap between risk and outcome. Zero is ideal, and honest risks minimise it."""
-    event, risk = checked(event, risk)
-    gap = risk - event
-    return float(np.square(gap, out=gap).sum()) / len(gap) if len(gap) else math.nan
+    rows = checked(outcome, risk)
+    gap = rows.risk - rows.event
+    return rows.total(np.square(gap, out=gap)) / len(gap) if len(gap) else math.nan
 
 
 def null_brier(event_rate: float) -> float:
@@ -22,14 +22,20 @@ def null_brier(event_rate: float) -> float:
     return event_rate * (1 - event_rate)
 
 
-def scaled_brier(event: ArrayLike, risk: ArrayLike) -> float:
-    """The share of the Brier score of giving everyone the event rate that these risks remove.
+def scaled_brier(outcome: Observed, risk: ArrayLike, null_risk: float | None = None) -> float:
+    """The share of the Brier score of giving everyone `null_risk` that these risks remove.
 
-    One is ideal, zero is no gain, and below zero the risks do harm. NaN with one class.
+    One is ideal, zero is no gain, and below zero the risks do harm. NaN with one class. `null_risk` is the
+    observed risk of these rows unless given, say as that of the training rows.
     """
-    event, risk = checked(event, risk)
-    events = int(np.count_nonzero(event))
-    return 1 - brier(event, risk) / null_brier(events / len(event)) if 0 < events < len(event) else math.nan
+    rows = checked(outcome, risk)
+    events, others = rows.total(rows.event), rows.total(~rows.event)
+    if not (events > 0 and others > 0):
+        return math.nan
+    if null_risk is None:
+        null_risk = (float(rows.events_within(None).sum()) if rows.timed else events) / len(rows.risk)
+    null = (events * (1 - null_risk) ** 2 + others * null_risk**2) / len(rows.risk)
+    return 1 - brier(rows, rows.risk) / null
 
 
 class NetBenefit(NamedTuple):
@@ -39,19 +45,24 @@ class NetBenefit(NamedTuple):
     treat_all: np.ndarray
 
 
-def net_benefit(event: ArrayLike, risk: ArrayLike, thresholds: ArrayLike) -> NetBenefit:
+def net_benefit(outcome: Observed, risk: ArrayLike, thresholds: ArrayLike) -> NetBenefit:
     """True positives per patient, less false positives weighted by the threshold's odds.
 
     A patient is treated when risk >= threshold. The model is worth using at thresholds where it beats
-    both treating everyone and treating no one (Vickers and Elkin 2006).
+    both treating everyone and treating no one (Vickers and Elkin 2006). With censoring, the true positives
+    come from the Kaplan-Meier or Aalen-Johansen risk of those treated (Vickers and colleagues 2008).
     """
-    event, risk = checked(event, risk)
+    rows = checked(outcome, risk, sort=True)
     cuts = np.atleast_1d(np.asarray(thresholds, dtype=np.float64))
     if not (valid := (cuts >= 0) & (cuts < 1)).all():
         raise InputError(
             f"Net benefit is undefined at thresholds {listing(cuts[~valid])}. Use risks from 0 to below 1."
         )
-    cases, others = np.sort(risk[event]), np.sort(risk[~event])
-    true, false = len(cases) - cases.searchsorted(cuts), len(others) - others.searchsorted(cuts)
-    odds, rows = cuts / (1 - cuts), len(risk) or math.nan
-    return NetBenefit((true - false * odds) / rows, (len(cases) - len(others) * odds) / rows)
+    patients = len(rows.risk)
+    treated = patients - rows.risk.searchsorted(cuts)
+    if rows.timed:
+        true = np.array([rows.events_within(above := rows.risk >= cut) @ above for cut in cuts])
+    else:
+        true = np.append(0, rows.event[::-1].cumsum())[treated]
+    events, odds, size = rows.events_within(None).sum(), cuts / (1 - cuts), patients or math.nan
+    return NetBenefit((true - (treated - true) * odds) / size, (events - (patients - events) * odds) / size)

@@ -3,49 +3,67 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gapfit.errors import InputError
+from gapfit.kernels.censored import timed_concordance
 from gapfit.kernels.scoring import average_precision, concordance
-from gapfit.metrics.inputs import checked
+from gapfit.metrics.inputs import Observed, checked, checked_within
 
 
-def auroc(event: ArrayLike, risk: ArrayLike, within: ArrayLike | None = None) -> float:
+def auroc(outcome: Observed, risk: ArrayLike, within: ArrayLike | None = None) -> float:
     """The chance that a patient with the event scores above one without; ties count half.
 
     One half is guessing. With `within`, a fold number for each row, only rows of the same fold are
     compared: scores from different fits differ in level, which says nothing about how either ranks.
-    NaN when there is no pair to compare.
+    NaN when there is no pair to compare. For time to event this is the cumulative/dynamic AUC at the horizon.
 
     >>> auroc([0, 0, 1, 1], [0.1, 0.4, 0.3, 0.8])
     0.75
     """
-    if within is None:
-        event, risk = checked(event, risk, sort=True, any_scale=True)
-        return concordance(event, risk, np.zeros(len(risk), dtype=np.int64), 1)
-    event, risk = checked(event, risk, any_scale=True)
-    fold = np.asarray(within)
-    if fold.shape != risk.shape or fold.dtype.kind not in "iu" or fold.min(initial=0) < 0:
-        raise InputError(f"`within` does not number {len(risk):,} rows. Pass each row's fold, from 0.")
-    order = risk.argsort()
-    return concordance(event[order], risk[order], fold[order].astype(np.int64), int(fold.max(initial=0)) + 1)
+    rows, fold, folds = checked_within(outcome, risk, within)
+    return concordance(rows.event, rows.weight, rows.risk, fold, folds)
 
 
-def auprc(event: ArrayLike, risk: ArrayLike) -> float:
+def harrell_c(outcome: Observed, risk: ArrayLike, within: ArrayLike | None = None, *, truncate: bool = True) -> float:
+    """Of the pairs in which one patient is seen to have the event first, the share in which they score higher.
+
+    Only events by the horizon count, unless `truncate` is off. A patient with a competing event never has the
+    event, and so pairs with everyone who does (Wolbers and colleagues 2009). Ties and `within` are as in
+    `auroc`. The value depends on how long patients were followed, which that of `uno_c` does not.
+    """
+    rows, fold, folds = checked_within(outcome, risk, within)
+    seen = rows.follow_up
+    horizon = seen.horizon if truncate else np.inf
+    return timed_concordance(seen.time, seen.cause, seen.order, horizon, rows.risk, np.ones(len(fold)), fold, folds)
+
+
+def uno_c(outcome: Observed, risk: ArrayLike, within: ArrayLike | None = None) -> float:
+    """`harrell_c` up to the horizon, with each pair weighted by one over its chance of being seen.
+
+    See Uno and colleagues (2011), and for competing events Wolbers and colleagues (2014). The chances are always
+    Kaplan-Meier's, since an outcome's own `weights` say nothing of a patient at another's event time.
+    """
+    rows, fold, folds = checked_within(outcome, risk, within)
+    seen = rows.follow_up
+    weight = seen.kaplan_meier_weights()
+    return timed_concordance(seen.time, seen.cause, seen.order, seen.horizon, rows.risk, weight, fold, folds)
+
+
+def auprc(outcome: Observed, risk: ArrayLike) -> float:
     """Average precision: over the events, the mean share of events among rows that score at least as high.
 
     Guessing gives the event rate, and somewhat more in a small sample. NaN with one class.
     """
-    return average_precision(*checked(event, risk, sort=True, any_scale=True))
+    rows = checked(outcome, risk, sort=True, any_scale=True)
+    return average_precision(rows.event, rows.weight, rows.risk)
 
 
-def roc_curve(event: ArrayLike, risk: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+def roc_curve(outcome: Observed, risk: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """False-positive rate and sensitivity at every distinct cut-off, from (0, 0) to (1, 1).
 
     A rate is NaN throughout when its class is absent.
     """
-    event, risk = checked(event, risk, sort=True, any_scale=True)
-    ends_tie = np.ones(len(risk), dtype=bool)
-    ends_tie[:-1] = (risk[1:] != risk[:-1])[::-1]
-    true = np.append(0, event[::-1].cumsum()[ends_tie])
-    false = np.append(0, np.flatnonzero(ends_tie) + 1) - true
+    rows = checked(outcome, risk, sort=True, any_scale=True)
+    ends_tie = np.ones(len(rows.risk), dtype=bool)
+    ends_tie[:-1] = (rows.risk[1:] != rows.risk[:-1])[::-1]
+    true, false = (np.append(0, (rows.weight * among)[::-1].cumsum()[ends_tie]) for among in (rows.event, ~rows.event))
     with np.errstate(invalid="ignore"):
         return false / false[-1], true / true[-1]

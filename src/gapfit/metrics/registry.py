@@ -8,11 +8,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gapfit.data.outcome import Binary
+from gapfit.data.outcome import Binary, Timed
 from gapfit.metrics.accuracy import brier, scaled_brier
-from gapfit.metrics.calibration import binned_error, ici, intercept, intercept_joint, oe_ratio, slope
+from gapfit.metrics.calibration import ici, intercept, intercept_joint, oe_ratio, slope
+from gapfit.metrics.classification import balanced_accuracy, f1, kappa
 from gapfit.metrics.discrimination import auprc, auroc
-from gapfit.metrics.inputs import checked
+from gapfit.metrics.grouped import binned_error, grouped_error
+from gapfit.metrics.inputs import Observed, checked
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,10 @@ class Metric:
     bounds: tuple[float, float]
     calibration: bool = False
     """Whether it measures calibration alone, so that a model which tells no one apart can be ideal."""
-    outcomes: tuple[type, ...] = (Binary,)
-    """The kinds of outcome that it scores."""
+    outcomes: tuple[type, ...] = (Binary, Timed)
+    """The kinds of outcome whose records hold it, and which it can tune."""
+    compared: bool = True
+    """Whether a comparison reports it. The others serve studies that ask for them."""
 
     @property
     def name(self) -> str:
@@ -52,12 +56,21 @@ METRICS = {
         Metric(oe_ratio, "Observed / expected", ideal=1, bounds=(0, inf), calibration=True),
         Metric(binned_error, "Binned calibration error", ideal=0, bounds=(0, 1), calibration=True),
         Metric(ici, "Integrated calibration index", ideal=0, bounds=(0, 1), calibration=True),
+        Metric(grouped_error, "Grouped calibration error", ideal=0, bounds=(0, 1), calibration=True, compared=False),
+        Metric(kappa, "Kappa", ideal=1, bounds=(-1, 1), outcomes=(Binary,), compared=False),
+        Metric(f1, "F1 score", ideal=1, bounds=(0, 1), outcomes=(Binary,), compared=False),
+        Metric(balanced_accuracy, "Balanced accuracy", ideal=1, bounds=(0, 1), outcomes=(Binary,), compared=False),
     )
 }
 """By name, in the order of the columns of records.csv."""
 
 
-def score(outcome: Binary | ArrayLike, risk: ArrayLike) -> dict[str, float]:
-    """Every metric in `METRICS`, with NaN for those that these rows leave undefined."""
-    event, risk = checked(outcome.event if isinstance(outcome, Binary) else outcome, risk, sort=True)
-    return {name: metric.function(event, risk) for name, metric in METRICS.items()}
+def metrics_for(kind: type) -> dict[str, Metric]:
+    """Those of `METRICS` that score a kind of outcome, `Binary` or `Timed`."""
+    return {name: metric for name, metric in METRICS.items() if issubclass(kind, metric.outcomes)}
+
+
+def score(outcome: Observed, risk: ArrayLike) -> dict[str, float]:
+    """Every metric for this kind of outcome, with NaN for those that these rows leave undefined."""
+    rows = checked(outcome, risk, sort=True)
+    return {name: metric.function(rows, rows.risk) for name, metric in metrics_for(type(rows.outcome)).items()}

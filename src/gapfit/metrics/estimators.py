@@ -1,0 +1,83 @@
+"""What happened to a group of patients over time, allowing for censoring and using no predictors.
+
+Each estimate is a step function, which keeps its last value after follow-up ends.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gapfit.data.outcome import CENSORED, EVENT, Outcome, Timed
+from gapfit.metrics.censoring import FollowUp
+from gapfit.metrics.inputs import as_outcome
+
+
+class Estimate(NamedTuple):
+    """A value and its standard error at each time."""
+
+    time: np.ndarray
+    value: np.ndarray
+    se: np.ndarray
+
+
+class _LifeTable:
+    """Counts at each distinct time."""
+
+    def __init__(self, outcome: Timed) -> None:
+        self.time, moment = np.unique(outcome.time, return_inverse=True)
+        self.at_risk = np.bincount(moment)[::-1].cumsum()[::-1].astype(np.float64)
+        self.events = np.bincount(moment, outcome.cause == EVENT)
+        ended = np.bincount(moment, outcome.cause != CENSORED)
+        left = self.at_risk - ended
+        self.survival = np.cumprod(left / self.at_risk)
+        self.greenwood = np.divide(ended, self.at_risk * left, out=np.zeros(len(left)), where=left > 0)
+
+    def at(self, times: ArrayLike | None, start: float, value: np.ndarray, variance: np.ndarray) -> Estimate:
+        asked = self.time if times is None else np.atleast_1d(np.asarray(times, dtype=np.float64))
+        steps = self.time.searchsorted(asked, side="right")
+        return Estimate(asked, np.append(start, value)[steps], np.sqrt(np.append(0, variance.clip(min=0))[steps]))
+
+
+def kaplan_meier(outcome: Timed, times: ArrayLike | None = None) -> Estimate:
+    """The chance of being free of any event, competing ones included, with Greenwood's standard error.
+
+    It is given at `times`, or else at each time in the data, as are the other estimates.
+    """
+    table = _LifeTable(outcome)
+    return table.at(times, 1, table.survival, table.survival**2 * table.greenwood.cumsum())
+
+
+def aalen_johansen(outcome: Timed, times: ArrayLike | None = None) -> Estimate:
+    """The cumulative incidence of the event: its risk, given that a competing event can come first.
+
+    With no competing events it is one less `kaplan_meier`. The standard error is the delta method's, which
+    equals the infinitesimal jackknife's.
+    """
+    table = _LifeTable(outcome)
+    hazard, before = table.events / table.at_risk, np.append(1, table.survival)[:-1]
+    risk = np.cumsum(before * hazard)
+    # Each moment adds a quadratic in the risk still to come. Expanding it leaves only running sums.
+    square, cross = table.greenwood, before * hazard / table.at_risk
+    alone = cross * before * (1 - hazard)
+    variance = (
+        risk**2 * square.cumsum()
+        - 2 * risk * np.cumsum(square * risk + cross)
+        + np.cumsum(square * risk**2 + 2 * cross * risk + alone)
+    )
+    return table.at(times, 0, risk.clip(max=1), variance)
+
+
+def nelson_aalen(outcome: Timed, times: ArrayLike | None = None) -> Estimate:
+    """The cumulative hazard of the event, for which a competing event ends follow-up."""
+    table = _LifeTable(outcome)
+    hazard = table.events / table.at_risk
+    return table.at(times, 0, hazard.cumsum(), np.cumsum(hazard / table.at_risk))
+
+
+def observed_risk(outcome: Outcome | ArrayLike) -> float:
+    """The risk of the group as a whole: its event rate, or `aalen_johansen` at the horizon. NaN with no rows."""
+    outcome = as_outcome(outcome)
+    events = FollowUp(outcome).kaplan_meier_weights() * outcome.cases if isinstance(outcome, Timed) else outcome.event
+    return min(float(events.mean()), 1.0) if len(events) else math.nan
