@@ -176,8 +176,9 @@ def grow_forest(
     `rows` are the training rows, and `groups` numbers their bootstrap units from 0. `target` has an entry for
     every row of `bins`: numbers from 0 to 1, or class codes if `classes`. Each split tries `tried` of
     `columns`. Splits minimise squared error, which for 0/1 is Gini's criterion; with classes, each node
-    separates one randomly met class from the rest. Unless `out_of_bag` is empty, it gains each row's sum and
-    count of values from trees that did not see it. The caller makes `nodes` long enough.
+    separates one randomly met class from the rest. Unless `out_of_bag` is empty, it gains each row's sum of
+    values (or votes for each class) from trees that did not see it, and in its last column their count. The
+    caller makes `nodes` long enough.
     """
     members, stats = np.empty(len(rows), np.uint32), np.empty(len(rows), np.int64)
     histogram, occupied = np.zeros(256, np.int64), np.zeros(4, np.uint64)
@@ -262,8 +263,9 @@ def grow_forest(
 
         for i in range(len(out_of_bag)):
             if counts[groups[i]] == 0:
-                out_of_bag[i, 0] += _leaf_value(nodes, find_leaf(nodes, roots[tree], bins, rows[i]))
-                out_of_bag[i, 1] += 1
+                value = _leaf_value(nodes, find_leaf(nodes, roots[tree], bins, rows[i]))
+                out_of_bag[i, np.int64(value) if classes else 0] += 1.0 if classes else value
+                out_of_bag[i, -1] += 1
     return used
 
 

@@ -63,11 +63,14 @@ class Trees(Storable):
 
     def predict(self, bins: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """For each of `rows`, the mean of the target, or the class with most votes."""
+        shares = self.shares(bins, rows)
+        return shares.argmax(axis=1).astype(float) if self.classes else self.low + self.span * shares[:, 0]
+
+    def shares(self, bins: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Rows x classes: each class's share of the votes. Without classes, one column: the mean from 0 to 1."""
         tally = np.zeros((len(rows), max(self.classes, 1)))
         tally_leaves(self.nodes, self.roots, bins, rows, tally)
-        if self.classes:
-            return tally.argmax(axis=1).astype(float)
-        return self.low + self.span * (tally[:, 0] / len(self.roots))
+        return tally / len(self.roots)
 
 
 def grow_trees(
@@ -86,7 +89,8 @@ def grow_trees(
     """Grow a forest for target[rows] from `columns`. `levels` is 0 for a number.
 
     With `groups`, whole groups enter or leave each bootstrap sample. With `out_of_bag`, the second result is
-    each row's prediction by the trees that did not see it (NaN if all did); without, it is empty.
+    each row's prediction by the trees that did not see it (NaN if all did); without, it is empty. With more than
+    two levels, a row's prediction is each class's share of the votes.
     """
     classes = int(levels) if levels > 2 else 0
     seen = target[rows]
@@ -95,7 +99,7 @@ def grow_trees(
     # Room for the largest trees possible: pages that stay unwritten cost nothing.
     nodes = np.empty((growth.trees * 2 * min(len(rows), 2 ** min(depth, 31)), 2), dtype=np.int32)
     roots = np.empty(growth.trees, dtype=np.int64)
-    unseen = np.zeros((len(rows) if out_of_bag else 0, 2))
+    unseen = np.zeros((len(rows) if out_of_bag else 0, max(classes, 1) + 1))
     used = grow_forest(
         bins,
         nominal,
@@ -113,5 +117,5 @@ def grow_trees(
         unseen,
     )
     with np.errstate(invalid="ignore"):
-        held_out = low + span * unseen[:, 0] / unseen[:, 1]
+        held_out = unseen[:, :-1] / unseen[:, -1:] if classes else low + span * unseen[:, 0] / unseen[:, 1]
     return Trees(nodes[:used].copy(), roots, classes, low, span), held_out
