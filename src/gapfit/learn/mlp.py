@@ -22,9 +22,9 @@ class MLP(Scorer):
     the passes over the rows.
     """
 
-    search_space: ClassVar = {"size": [5, 2, 10], "decay": [0.2, 0.06, 0.5, 0.02]}
+    search_space: ClassVar = {"size": [5, 2, 10], "decay": [0.3, 0.1, 0.8, 0.03]}
 
-    def __init__(self, *, size: Count = 5, decay: Amount = 0.2, steps: Count = 150, tame: bool = True) -> None:
+    def __init__(self, *, size: Count = 5, decay: Amount = 0.3, steps: Count = 150, tame: bool = True) -> None:
         self.size = size
         self.decay = decay
         self.steps = steps

@@ -11,7 +11,6 @@ from gapfit.learn.design import scores
 from gapfit.learn.scorer import Encoding, Link, Scorer, inner_folds
 
 _FOLDS = 3
-_TRUSTED_PATIENTS_PER_TERM = 5
 _LEAST_SHRINKAGE = 1e-6
 """Keeps collinear columns solvable."""
 _LEAST_VARIANCE = 1e-4
@@ -22,9 +21,9 @@ class SDA(Scorer):
     """Linear discriminant analysis with the correlations, variances and class shares each shrunk, as in R's `sda`.
 
     `shrinkage` draws the correlations towards zero, and is estimated unless given; `diagonal` ignores them. The
-    posterior is too sure of itself in a wide table, so by default it is calibrated on held-out patients when the
-    rarer outcome has under five patients for each column. Variances are drawn towards their median, which makes
-    the units matter a little, unless `standardise`.
+    posterior is too sure of itself on clinical columns, which are seldom normal, so it is calibrated on held-out
+    patients; `calibrate=False` gives R's. Variances are drawn towards their median, which makes the units matter a
+    little, unless `standardise`.
     """
 
     complexity = 0
@@ -35,7 +34,7 @@ class SDA(Scorer):
         *,
         shrinkage: Annotated[float, Field(ge=0, le=1)] | None = None,
         diagonal: bool = False,
-        calibrate: bool | None = None,
+        calibrate: bool = True,
         standardise: bool = False,
         tame: bool = False,
     ) -> None:
@@ -47,7 +46,7 @@ class SDA(Scorer):
 
     @property
     def summary(self) -> str:
-        return "Shrinkage discriminant analysis" + ", ignoring correlations" * self.diagonal + "."
+        return "Shrinkage discriminant analysis" + ", calibrated on held-out patients" * self.calibrate + "."
 
     def settings_to_try(self, length: int | None, width: int) -> list[dict[str, Any]]:
         """One column has no correlations to shrink."""
@@ -58,7 +57,7 @@ class SDA(Scorer):
         event, columns = training.outcome.event, matrix[:, 1:]
         self.coefficients_, self.shrinkage_ = _discriminant(columns, event, 1.0 if self.diagonal else self.shrinkage)
         self.link_ = Link.of_log_odds(len(event))
-        if _is_wide(training, columns.shape[1]) if self.calibrate is None else self.calibrate:
+        if self.calibrate:
             fold, held_out = inner_folds(training, seed, _FOLDS), np.empty(len(event))
             for held in fold == np.arange(_FOLDS)[:, None]:
                 held_out[held] = matrix[held] @ _discriminant(columns[~held], event[~held], self.shrinkage_)[0]
@@ -68,11 +67,6 @@ class SDA(Scorer):
     def score(self, values: np.ndarray) -> np.ndarray:
         """The posterior log-odds."""
         return scores(self.encoding_.matrix(values), np.arange(len(values)), self.coefficients_)
-
-
-def _is_wide(training: Training, terms: int) -> bool:
-    event = training.outcome.event
-    return min(len(np.unique(training.groups[rows])) for rows in (event, ~event)) < _TRUSTED_PATIENTS_PER_TERM * terms
 
 
 def _discriminant(columns: np.ndarray, event: np.ndarray, shrinkage: float | None) -> tuple[np.ndarray, float]:
