@@ -1,0 +1,112 @@
+"""Accuracy and CPU time of `auto` beside R missForest, IterativeImputer, miceforest and scaled kNN.
+
+python benchmarks/imputation/accuracy.py DATA CACHE --rscript PATH --miceforest PYTHON
+
+DATA holds the files that tables.py names. Peers' results are kept in CACHE, so a second run only repeats `auto`.
+Set OMP_NUM_THREADS=1 and OPENBLAS_NUM_THREADS=1.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer, KNNImputer
+from tables import CONFIRMATION, DEVELOPMENT, hide, load, score
+
+import gapfit
+
+HERE = Path(__file__).parent
+
+
+def through_dummies(imputer, frame):
+    """Give scikit-learn scaled numbers and dummies, and read each category back as its largest dummy."""
+    text = frame.select_dtypes(exclude="number").columns
+    numbers = frame.drop(columns=text)
+    dummies = {name: pd.get_dummies(frame[name], dtype=float).mask(frame[name].isna()) for name in text}
+    centre, scale = numbers.mean(), numbers.std().replace(0, 1)
+    # One dummy of a pair says it all, and IterativeImputer would predict it from its twin's fill.
+    parts = {name: part.iloc[:, 1:] for name, part in dummies.items()}
+    coded = pd.concat({"": (numbers - centre) / scale, **parts}, axis=1)
+    coded[:] = imputer.fit_transform(((coded - coded.mean()) / coded.std()).to_numpy()) * coded.std().to_numpy() + (
+        coded.mean().to_numpy()
+    )
+    filled = {name: coded["", name] * scale[name] + centre[name] for name in numbers}
+    for name, part in dummies.items():
+        filled[name] = coded[name].assign(**{part.columns[0]: 1 - coded[name].sum(axis=1)}).idxmax(axis=1)
+    return pd.DataFrame(filled)
+
+
+def in_process(impute, frames):
+    for frame in frames:
+        start = time.process_time()
+        filled = impute(frame)
+        yield filled, time.process_time() - start
+
+
+def in_program(command, frames):
+    with tempfile.TemporaryDirectory() as folder:
+        files = [f"{folder}/{i}.csv" for i in range(len(frames))]
+        for frame, file in zip(frames, files, strict=True):
+            frame.to_csv(file, index=False)
+        printed = subprocess.run([*command, *files], stdout=subprocess.PIPE, check=True, text=True).stdout
+        for file, seconds in zip(files, printed.split(), strict=True):
+            yield pd.read_csv(f"{file}.out"), float(seconds)
+
+
+def auto(frame):
+    return gapfit.make_imputer("auto", random_state=0).fit_transform(frame)
+
+
+def measure(name, methods, options):
+    """A record for each method and mask of one table. Masks alternate between MCAR and MAR."""
+    truth = load(name, options.data, options.rscript)
+    masks = [hide(truth, ("mcar", "mar")[mask % 2], mask) for mask in range(options.masks)]
+    for method, run in methods.items():
+        kept = options.cache / f"{name}.{method}.json"
+        found = json.loads(kept.read_text()) if kept.exists() and method != "auto" else []
+        if todo := masks[len(found) :]:
+            results = run([truth.mask(hidden) for hidden in todo])
+            found += [(score(truth, hidden, each[0]), each[1]) for hidden, each in zip(todo, results, strict=True)]
+            kept.write_text(json.dumps(found))
+        for mask, (value, seconds) in enumerate(found[: options.masks]):
+            yield name, ("mcar", "mar")[mask % 2], method, value, seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("cache", type=Path)
+    parser.add_argument("--rscript", default="Rscript")
+    parser.add_argument("--miceforest", default="python", help="a Python that has miceforest")
+    parser.add_argument("--masks", type=int, default=10)
+    parser.add_argument("--tables", nargs="+", default=DEVELOPMENT + CONFIRMATION)
+    options = parser.parse_args()
+    options.cache.mkdir(exist_ok=True)
+    warnings.simplefilter("ignore")
+    methods = {
+        "knn": partial(in_process, partial(through_dummies, KNNImputer(n_neighbors=10))),
+        "iterative": partial(in_process, partial(through_dummies, IterativeImputer(random_state=0))),
+        "missforest": partial(in_program, [options.rscript, HERE / "missforest.R"]),
+        "miceforest": partial(in_program, [options.miceforest, HERE / "lightgbm_chain.py"]),
+        "auto": partial(in_process, auto),
+    }
+    auto(load("diabetes", options.data, options.rscript).mask(lambda frame: frame > frame.quantile(0.9)))  # compile
+    rows = [row for name in options.tables for row in measure(name, methods, options)]
+    records = pd.DataFrame(rows, columns=["table", "mechanism", "method", "score", "seconds"])
+    scores, seconds = (records.pivot_table(what, "table", "method", sort=False) for what in ("score", "seconds"))
+    scores["lead"] = scores.auto - scores.drop(columns="auto").max(axis=1)
+    scores["time ratio"] = seconds.auto / seconds.missforest
+    for group, names in {"development": DEVELOPMENT, "confirmation": CONFIRMATION}.items():
+        scores.loc[group] = scores[scores.index.isin(names)].mean()
+    print(scores.round(3), records.pivot_table("score", "mechanism", "method", sort=False).round(3), sep="\n\n")
+
+
+if __name__ == "__main__":
+    main()

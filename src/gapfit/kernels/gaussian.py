@@ -1,0 +1,77 @@
+"""A normal distribution conditioned on each row's observed cells, and products that no batch can change."""
+
+import math
+
+import numpy as np
+from numpy import uint64
+
+from gapfit.kernels.compile import helper, kernel
+
+
+@helper
+def _solve_gaps(precision: np.ndarray, table: np.ndarray, row: int, gaps: np.ndarray, factor: np.ndarray) -> int:
+    """Fill the row's gaps, list them in `gaps`, and put the Cholesky factor of their precision in `factor`."""
+    count = 0
+    for column in range(table.shape[1]):
+        if table[row, column] != table[row, column]:
+            gaps[count], table[row, column] = column, 0.0
+            count += 1
+    pulls = len(gaps)
+    for a in range(count):
+        pull = 0.0
+        for column in range(table.shape[1]):
+            pull -= precision[uint64(gaps[a]), column] * table[row, column]
+        for b in range(a + 1):
+            entry = precision[uint64(gaps[a]), uint64(gaps[b])]
+            for c in range(b):
+                entry -= factor[a, c] * factor[b, c]
+            if b < a:
+                factor[a, b] = entry / factor[b, b]
+                pull -= factor[a, b] * factor[pulls, b]
+            else:
+                factor[a, a] = math.sqrt(entry)
+        factor[pulls, a] = pull / factor[a, a]
+    for a in range(count - 1, -1, -1):
+        mean = factor[pulls, a] / factor[a, a]
+        table[row, gaps[a]] = mean
+        for b in range(a):
+            factor[pulls, b] -= factor[a, b] * mean
+    return count
+
+
+@kernel
+def fill_normal(precision: np.ndarray, table: np.ndarray, variances: np.ndarray, spread: np.ndarray) -> None:
+    """Replace each NaN in `table` by its conditional mean under a centred normal distribution.
+
+    variances[row] becomes the conditional variance of the row's last gap. Unless `spread` is empty, its lower
+    triangle gains every row's conditional covariance, as the E step of EM needs.
+    """
+    size = table.shape[1]
+    gaps, factor, inverse = np.empty(size, np.int64), np.empty((size + 1, size)), np.empty((size, size))
+    for row in range(len(table)):
+        count = _solve_gaps(precision, table, row, gaps, factor)
+        variances[row] = factor[count - 1, count - 1] ** -2 if count else 0.0
+        for a in range(count if len(spread) else 0):
+            # inverse[a] is column a of the factor's inverse, from its diagonal down.
+            for b in range(a, count):
+                entry = 1.0 if b == a else 0.0
+                for c in range(uint64(a), uint64(b)):
+                    entry -= factor[b, c] * inverse[a, c]
+                inverse[a, b] = entry / factor[b, b]
+            for b in range(a + 1):
+                entry = 0.0
+                for c in range(uint64(a), uint64(count)):
+                    entry += inverse[a, c] * inverse[b, c]
+                spread[uint64(gaps[a]), uint64(gaps[b])] += entry
+
+
+@kernel
+def row_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """left @ right, with each row's result independent of the other rows to the last bit."""
+    products = np.zeros((len(left), right.shape[1]))
+    for row in range(len(left)):
+        for inner in range(len(right)):
+            entry = left[row, inner]
+            for column in range(right.shape[1]):
+                products[row, column] += entry * right[inner, column]
+    return products
