@@ -15,9 +15,12 @@ import warnings
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from tables import CONFIRMATION, DEVELOPMENT, hide, load, score
 
 import gapfit
@@ -28,19 +31,20 @@ HERE = Path(__file__).parent
 def through_dummies(imputer, frame):
     """Give scikit-learn scaled numbers and dummies, and read each category back as its largest dummy."""
     text = frame.select_dtypes(exclude="number").columns
-    numbers = frame.drop(columns=text)
-    dummies = {name: pd.get_dummies(frame[name], dtype=float).mask(frame[name].isna()) for name in text}
-    centre, scale = numbers.mean(), numbers.std().replace(0, 1)
-    # One dummy of a pair says it all, and IterativeImputer would predict it from its twin's fill.
-    parts = {name: part.iloc[:, 1:] for name, part in dummies.items()}
-    coded = pd.concat({"": (numbers - centre) / scale, **parts}, axis=1)
-    coded[:] = imputer.fit_transform(((coded - coded.mean()) / coded.std()).to_numpy()) * coded.std().to_numpy() + (
-        coded.mean().to_numpy()
+    levels = {name: np.unique(frame[name].dropna()) for name in text}
+    # The first level has no dummy, or IterativeImputer would predict each dummy from the others' fills.
+    parts = [
+        pd.get_dummies(cells, dtype=float).iloc[:, 1:].mask(cells.isna()) if name in text else cells.to_frame()
+        for name, cells in frame.items()
+    ]
+    coded = make_pipeline(scaler := StandardScaler(), imputer).fit_transform(np.hstack(parts))
+    blocks = np.split(scaler.inverse_transform(coded), np.cumsum([part.shape[1] for part in parts])[:-1], axis=1)
+    return pd.DataFrame(
+        {
+            name: levels[name][np.c_[1 - block.sum(axis=1), block].argmax(axis=1)] if name in text else block[:, 0]
+            for name, block in zip(frame, blocks, strict=True)
+        }
     )
-    filled = {name: coded["", name] * scale[name] + centre[name] for name in numbers}
-    for name, part in dummies.items():
-        filled[name] = coded[name].assign(**{part.columns[0]: 1 - coded[name].sum(axis=1)}).idxmax(axis=1)
-    return pd.DataFrame(filled)
 
 
 def in_process(impute, frames):

@@ -1,0 +1,58 @@
+"""What `auto` and `pso-stack` share: a stack of regressors for each column, fitted on held-out predictions."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from gapfit.impute.base import Imputer
+from gapfit.impute.simple import typical_values
+from gapfit.learn.regressors.base import Regressor
+from gapfit.learn.regressors.samples import Samples
+from gapfit.learn.regressors.stack import Stack
+from gapfit.seeds import derive_seed
+
+_BLOCK_ROWS = 20_000
+
+
+class StackedImputer(Imputer):
+    """Predicts each column from a row's observed cells, in one pass. No imputed value feeds another."""
+
+    logarithms: ClassVar[list[bool]]
+    """The scales on which the columns are given a joint normal distribution."""
+    ridges: ClassVar[list[float]]
+    folds: int
+    max_rows: int
+
+    def _choose_regressors(self, samples: Samples, seed: int) -> Sequence[Regressor]:
+        raise NotImplementedError
+
+    @property
+    def holds_rows(self) -> bool:
+        return any(stack.holds_rows for stack in getattr(self, "stacks_", []) if stack is not None)
+
+    def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
+        samples = Samples(
+            values, self.layout_, self._groups, self.folds, self.max_rows, self.logarithms, self.ridges, seed
+        )
+        regressors = self._choose_regressors(samples, derive_seed(seed, "regressors"))
+        wanted = [j for j in samples.columns if needed[j] or np.isnan(values[:, j]).any()]
+        stacks = {j: Stack.fit(regressors, samples.of(j), derive_seed(seed, "stack", j)) for j in wanted}
+        self.typical_ = typical_values(values, self.layout_)
+        self.normals_ = samples.normals
+        self.readers_ = [samples.reader(j) if j in stacks else None for j in range(len(needed))]
+        self.stacks_ = [stacks.get(j) for j in range(len(needed))]
+        return [self._fill(values, 0)]
+
+    def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
+        gaps = np.isnan(values)
+        filled = np.where(gaps, self.typical_, values)
+        for j, (reader, stack) in enumerate(zip(self.readers_, self.stacks_, strict=True)):
+            if reader is None or stack is None:
+                continue
+            missing = np.flatnonzero(gaps[:, j])
+            for start in range(0, len(missing), _BLOCK_ROWS):
+                rows = missing[start : start + _BLOCK_ROWS]
+                guess = reader.target(self.normals_).decode(stack.predict(reader.read(self.normals_, values[rows])))
+                filled[rows, j] = self.layout_.possible(guess, j) if self.layout_.levels[j] else guess
+        return filled
