@@ -47,7 +47,8 @@ def load(name, data, rscript):
     }
     frame = readers[name]().drop(columns=["id", "patient_id"], errors="ignore")
     frame = frame.sample(min(len(frame), MOST_ROWS), random_state=0).reset_index(drop=True)
-    frame = frame.loc[:, (frame.nunique() > 1) & (frame.isna().mean() < 0.7)]
+    varied = frame.apply(lambda cells: cells.value_counts().iloc[1:].sum() >= 5)  # miceforest fails on a constant
+    frame = frame.loc[:, varied & (frame.isna().mean() < 0.7)]
     text = frame.select_dtypes(exclude="number").columns
     frame[text] = frame[text].astype(object).map(lambda level: f"is {level}", na_action="ignore")
     return frame.astype({column: float for column in frame if column not in text}).set_axis(

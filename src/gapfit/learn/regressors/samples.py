@@ -37,7 +37,9 @@ class Samples:
         self._order = np.argsort(self._groups, kind="stable")
         # Rows beyond the limit are still needed for columns that are seldom observed.
         seen = np.cumsum(~self._gaps[self._order], axis=0, dtype=np.int32)
-        rows = self._order[((seen <= max_rows // 10) & ~self._gaps[self._order]).any(axis=1) | (np.arange(len(seen)) < max_rows)]
+        rows = self._order[
+            ((seen <= max_rows // 10) & ~self._gaps[self._order]).any(axis=1) | (np.arange(len(seen)) < max_rows)
+        ]
         fits = [fit_normals(values[rows], layout, self._folds[rows], each) for each in logarithms]
         *self._without_fold, self.normals = map(list, zip(*fits, strict=True))
         self._readers = choose_readers(self.normals[0], ridges)

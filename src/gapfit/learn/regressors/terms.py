@@ -47,7 +47,9 @@ class Terms(Storable):
         plain = cls(source, level, lows, spans, shifts, np.zeros(len(found)), np.ones(len(found)))
         matrix = plain.matrix(values)
         is_flag = (level >= 0) | (layout.levels[source] == 2)
-        return replace(plain, centre=np.nanmean(matrix, axis=0), scale=np.where(is_flag, 0.5, np.nanstd(matrix, axis=0)))
+        return replace(
+            plain, centre=np.nanmean(matrix, axis=0), scale=np.where(is_flag, 0.5, np.nanstd(matrix, axis=0))
+        )
 
     def take(self, terms: np.ndarray) -> "Terms":
         return Terms(*(entries[terms] for entries in vars(self).values()))
