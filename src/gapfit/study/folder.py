@@ -15,13 +15,13 @@ from gapfit.study.manifest import MANIFEST, Manifest
 OUTPUTS = ("report.html", "summary.json", "records.csv", "study.toml", "model.gapfit", "tables", "figures")
 
 
-def obstacle(folder: Path, manifest: Manifest | None) -> str | None:
-    """Why a study, or with None a profile, may not be written into `folder`."""
+def obstacle(folder: Path, manifest: Manifest | None, kind: str = "profile") -> str | None:
+    """Why a study, or with None a report of this `kind`, may not be written into `folder`."""
     if folder.exists() and not folder.is_dir():
         return "is a file, not a folder"
     if (folder / MANIFEST).exists():
         return "holds a study" if manifest is None else _conflict(folder, manifest)
-    if _holds_profile(folder):
+    if _holds(folder, kind):
         taken = [name for name in ("records.csv", "study.toml", "model.gapfit") if (folder / name).exists()]
     else:
         taken = [name for name in OUTPUTS if (folder / name).exists()]
@@ -40,18 +40,18 @@ def _conflict(folder: Path, manifest: Manifest) -> str | None:
     return f"holds another study (it differs in {key})"
 
 
-def _holds_profile(folder: Path) -> bool:
+def _holds(folder: Path, kind: str) -> bool:
     try:
-        return json.loads((folder / "summary.json").read_bytes())["kind"] == "profile"
+        return json.loads((folder / "summary.json").read_bytes())["kind"] == kind
     except (OSError, ValueError, KeyError, TypeError):
         return False
 
 
-def free_folder(name: str, manifest: Manifest | None) -> Path:
+def free_folder(name: str, manifest: Manifest | None, kind: str = "profile") -> Path:
     """`gapfit-NAME` in the working folder, numbered if that is taken by something else."""
     stem = "gapfit-" + (re.sub(r"[^\w.-]+", "-", name).strip("-.") or "results")
     folders = (Path(stem if number == 1 else f"{stem}-{number}") for number in itertools.count(1))
-    return next(folder for folder in folders if obstacle(folder, manifest) is None)
+    return next(folder for folder in folders if obstacle(folder, manifest, kind) is None)
 
 
 def refuse_overwriting(folder: Path, inputs: list[Path]) -> None:
