@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import logit
@@ -18,90 +18,72 @@ _FLOOR = 1e-4
 """Keeps the log odds of a base learner that is certain finite, and all others in their order."""
 
 
-def candidates(learner: Learner, tries: int | None, width: int) -> list[Learner]:
-    """The learner under up to `tries` of its own settings. One that its user has set stays as it is."""
-    if tries is None or (tried := learner.settings_to_try(tries, width)) == [{}]:
-        return [learner]
-    given, plain = learner.get_params(), type(learner)().get_params()
-    free = [{name: value for name, value in each.items() if given[name] == plain[name]} for each in tried]
-    return [clone(learner).set_params(**each) for place, each in enumerate(free) if each not in free[:place]]
-
-
-def fit_copy(learner: Learner, training: Training, seed: int) -> Learner:
-    return copy(learner).fit(training, learner.tune(training, seed), seed)
+def log_odds(risks: Sequence[np.ndarray]) -> np.ndarray:
+    """What a meta-learner sees of each base learner's risks: rows x learners."""
+    return logit((np.column_stack(risks) + _FLOOR) / (1 + 2 * _FLOOR))
 
 
 @dataclass(frozen=True)
-class HeldOutRisks:
-    """Training rows with their folds, on which a layer's learners are chosen."""
+class Layer:
+    """The rows that a layer's learners learn from, and the folds that they all share."""
 
     training: Training
-    tuning: Tuning
     folds: np.ndarray
+    tuning: Tuning
+    search: bool
     seed: int
 
-    def choose(self, learners: Sequence[Learner]) -> Choice[Learner]:
+    def candidates(self, learner: Learner) -> list[Learner]:
+        """The learner under each of its searched settings. A setting that its user gave stays as it is."""
+        tried = learner.settings_to_try(self.tuning.length, self.training.values.shape[1]) if self.search else [{}]
+        if tried == [{}]:
+            return [learner]
+        given, plain = learner.get_params(), type(learner)().get_params()
+        free = [{name: value for name, value in each.items() if given[name] == plain[name]} for each in tried]
+        return [clone(learner).set_params(**each) for place, each in enumerate(free) if each not in free[:place]]
+
+    def choose(self, candidates: Sequence[Learner]) -> Choice[Learner]:
         """The best of one learner's candidates, with its held-out risks."""
 
         def predict(seen: np.ndarray, held: np.ndarray) -> list[np.ndarray]:
             inner, new = self.training.take(seen), self.training.values[held]
             if not (inner.outcome.cases.any() and inner.outcome.controls.any()):
                 raise InputError("A stack needs at least two patients with the event and two without. Add patients.")
-            return [fit_copy(learner, inner, self.seed).predict_risk(new) for learner in learners]
+            return [self._fit_on(inner, learner).predict_risk(new) for learner in candidates]
 
-        return self.tuning.choose(learners, predict, self.training.outcome, self.folds)
+        return self.tuning.choose(candidates, predict, self.training.outcome, self.folds)
 
-    def take_columns(self, columns: np.ndarray) -> "HeldOutRisks":
+    def fit(self, learner: Learner) -> Learner:
+        return self._fit_on(self.training, learner)
+
+    def take_columns(self, columns: np.ndarray) -> "Layer":
         return replace(self, training=self.training.take_columns(columns))
+
+    def _fit_on(self, training: Training, learner: Learner) -> Learner:
+        return copy(learner).fit(training, learner.tune(training, self.seed), self.seed)
 
 
 @dataclass(frozen=True)
 class CrossFitted:
-    """What the base layer learns before its final fit."""
+    """Base learners before their final fit. Nothing about one depends on which others are there."""
 
-    learners: list[Learner]
-    """Unfitted, under their chosen settings."""
+    choices: list[Choice[Learner]]
     tunings: list[Any]
-    risks: list[np.ndarray]
-    """Each learner's held-out risks, repeats x rows."""
-    for_meta: HeldOutRisks
-    """A column for each learner. Repeats are averaged, or a patient would be on both sides of a fold."""
+    above: Layer
+    """The meta-learner's rows: a column of held-out log odds for each base learner."""
 
-
-class BaseLayer(Learner):
-    """Base learners side by side, on the same folds. Nothing about one depends on which others are there."""
-
-    def __init__(self, learners: list[Learner], tuning: Tuning) -> None:
-        self.learners = learners
-        self.tuning = tuning
-
-    @property
-    def takes_gaps(self) -> bool:
-        return all(learner.takes_gaps for learner in self.learners)
-
-    def takes(self, kind: type) -> bool:
-        return all(learner.takes(kind) for learner in self.learners)
-
-    def tune(self, training: Training, seed: int) -> CrossFitted:
-        rows = HeldOutRisks(training, self.tuning, self.tuning.split(training.outcome, training.groups, seed), seed)
-        width = training.values.shape[1]
-        choices = [rows.choose(candidates(learner, self.tuning.length, width)) for learner in self.learners]
+    @classmethod
+    def learn(
+        cls, learners: Sequence[Learner], training: Training, tuning: Tuning, search: bool, seed: int
+    ) -> "CrossFitted":
+        layer = Layer(training, tuning.split(training.outcome, training.groups, seed), tuning, search, seed)
+        choices = [layer.choose(layer.candidates(learner)) for learner in learners]
+        # With a row for each repeat, a patient would stand on both sides of the meta-learner's folds.
         values = log_odds([choice.risks.mean(axis=0) for choice in choices])
-        layout = Layout.of_numbers(values.min(axis=0), values.max(axis=0))
-        return CrossFitted(
-            [choice.candidate for choice in choices],
-            [choice.candidate.tune(training, seed) for choice in choices],
-            [choice.risks for choice in choices],
-            replace(rows, training=replace(training, values=values, layout=layout)),
-        )
+        above = replace(training, values=values, layout=Layout.of_numbers(values.min(axis=0), values.max(axis=0)))
+        return cls(choices, [each.candidate.tune(training, seed) for each in choices], replace(layer, training=above))
 
-    def fit(self, training: Training, tuning: CrossFitted, seed: int) -> Self:
-        pairs = zip(tuning.learners, tuning.tunings, strict=True)
-        self.fitted_ = [copy(learner).fit(training, own, seed) for learner, own in pairs]
-        self.cross_fitted_ = tuning
-        return self
-
-
-def log_odds(risks: Sequence[np.ndarray]) -> np.ndarray:
-    """What a meta-learner sees of each base learner's risks: rows x learners."""
-    return logit((np.column_stack(risks) + _FLOOR) / (1 + 2 * _FLOOR))
+    def fit(self, training: Training, seed: int) -> list[Learner]:
+        """Each base learner as it would be fitted alone."""
+        pairs = zip(self.choices, self.tunings, strict=True)
+        return [copy(choice.candidate).fit(training, tuning, seed) for choice, tuning in pairs]
