@@ -19,9 +19,9 @@ def locate(data: Any) -> tuple[str, str | None, pd.DataFrame | None]:
     return "cohort", None, as_frame(data)
 
 
-def audit_data(data: Any, options: dict[str, Any]) -> Audit:
+def audit_data(data: Any, options: dict[str, Any], *, needs_horizon: bool = True) -> Audit:
     chosen = validated(CohortOptions, options)
     _, path, frame = locate(data)
     if frame is None:
         frame = read_table(str(path), text=[] if chosen.id is None else [chosen.id])
-    return audit_cohort(frame, chosen)
+    return audit_cohort(frame, chosen, needs_horizon=needs_horizon)

@@ -13,6 +13,8 @@ from gapfit.audit import Finding, Overview, Question
 from gapfit.report import write_profile_report
 from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
 
+_FOLLOW_UP = ("horizon", "censored", "competing", "median_follow_up")
+
 
 @dataclass(frozen=True, eq=False)
 class Profile:
@@ -47,6 +49,7 @@ class Profile:
                 "rows": overview.n_rows,
                 "patients": overview.patients,
                 "events": overview.events,
+                **{name: getattr(overview, name) for name in _FOLLOW_UP if overview.horizon is not None},
                 "complete_rows": overview.missingness.complete_rows,
                 "little": {"statistic": little.statistic, "df": little.df, "p": little.p},
                 "findings": [finding.message for finding in self.findings],

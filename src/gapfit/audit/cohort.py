@@ -21,15 +21,21 @@ from gapfit.data.outcome import Outcome
 from gapfit.errors import InputError, counted, listing
 
 
-def audit_cohort(frame: pd.DataFrame, options: CohortOptions | None = None) -> Audit:
+def audit_cohort(frame: pd.DataFrame, options: CohortOptions | None = None, *, needs_horizon: bool = True) -> Audit:
     """Decide which rows and columns can be used, which rows are one patient, and what must be asked.
 
     Questions are returned, never raised. Input that cannot be used at all raises `InputError`.
+    Unless it `needs_horizon`, a time with none gives an outcome over all of follow-up, whose horizon is infinite.
     """
     find_columns([], list(frame.columns))
     if frame.empty:
         raise InputError(f"The table has no {'columns' if len(frame) else 'rows'}. Give it a row per patient.")
     options = (options or CohortOptions()).resolved(list(frame.columns))
+    if needs_horizon and options.time is not None and options.horizon is None:
+        raise InputError(
+            "--time needs the time by which the risk counts the event. Add --horizon T, in the unit of "
+            f"{options.time!r}: five years is 1825 if it counts days."
+        )
     # Plain names, or a numbered column would be quoted as np.int64(3).
     frame = frame.reset_index(drop=True).set_axis(pd.Index(list(frame.columns), dtype=object), axis=1)
     audit = latest = _Pass(frame, options).run()
@@ -149,11 +155,10 @@ class _Pass:
             return strength_table([], np.zeros(0, dtype=np.int64), [])
         # A patient's further rows are no further evidence, unless the outcome changed.
         rows = np.unique(4 * groups + outcome.strata, return_index=True)[1]
-        rows = rows[(outcome.cases | outcome.controls)[rows]]
-        event, strengths = outcome.cases[rows], []
+        outcome, strengths = outcome.take(rows), []
         for column, coded in zip(columns, values.T, strict=True):
-            strengths.append(measure_strength(column, coded[rows], event))
-            if question := leak_question(column, coded[rows], event, strengths[-1]):
+            strengths.append(measure_strength(column, coded[rows], outcome))
+            if question := leak_question(column, coded[rows], outcome, strengths[-1]):
                 self._ask(question)
         return strength_table(columns, (~np.isnan(values)).sum(axis=0), strengths)
 

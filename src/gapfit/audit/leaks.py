@@ -1,12 +1,16 @@
 """Signs that a column gives the outcome away: in its values, its gaps or its name."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import gammaincinv, gammaln, logsumexp
 
+from gapfit.audit.follow_up import follows_time
 from gapfit.audit.names import speaks_of_follow_up
 from gapfit.audit.result import Question, QuestionKind
-from gapfit.audit.strength import Strength, standard_error
+from gapfit.audit.strength import Strength, measure_strength, standard_error
 from gapfit.data.columns import Column
+from gapfit.data.outcome import CENSORED, COMPETING, EVENT, Binary, Outcome
 from gapfit.metrics import auroc
 
 _HONEST_MEASUREMENT = 0.975
@@ -16,16 +20,14 @@ _FEW_VALUES = 5
 _CHANCE = 1e-6
 _SHARE_OF_CLASS = 0.1
 _NEIGHBOURS = 8
+_ENDINGS = {EVENT: "ever had the event", COMPETING: "had a competing event", CENSORED: "ended as censored"}
+
+_Signs = Iterator[tuple[QuestionKind, str | None]]
 
 
-def leak_question(column: Column, values: np.ndarray, event: np.ndarray, strength: Strength) -> Question | None:
+def leak_question(column: Column, values: np.ndarray, outcome: Outcome, strength: Strength) -> Question | None:
     """The first sign of a leak in a column, if it shows any."""
-    seen = ~np.isnan(values)
-    signs: list[tuple[QuestionKind, str | None]] = [
-        ("leak_missingness", _by_missingness(seen, event, strength.by_missingness)),
-        ("leak_values", _by_values(column, values[seen], event[seen], strength.by_values)),
-    ]
-    for kind, fact in signs:
+    for kind, fact in _signs(column, values, outcome, strength):
         if fact:
             return Question(column.name, kind, f"Column {column.name!r} may give the outcome away: {fact}.")
     if speaks_of_follow_up(column.name):
@@ -37,38 +39,59 @@ def leak_question(column: Column, values: np.ndarray, event: np.ndarray, strengt
     return None
 
 
-def _by_missingness(seen: np.ndarray, event: np.ndarray, area: float) -> str | None:
+def _signs(column: Column, values: np.ndarray, outcome: Outcome, strength: Strength) -> _Signs:
+    if isinstance(outcome, Binary):
+        yield from _against(column, values, outcome.event, strength, "had the event")
+        return
+    yield "leak_values", follows_time(column, values, outcome)
+    if np.isfinite(outcome.horizon):
+        known = outcome.cases | outcome.controls
+        yield from _against(column, values[known], outcome.cases[known], strength, "had the event by the horizon")
+    # A copy of the final status can look harmless at an early horizon.
+    for cause, did in _ENDINGS.items() if outcome.competes else [(EVENT, _ENDINGS[EVENT])]:
+        ended = outcome.cause == cause
+        yield from _against(column, values, ended, measure_strength(column, values, Binary(ended)), did)
+
+
+def _against(column: Column, values: np.ndarray, event: np.ndarray, strength: Strength, did: str) -> _Signs:
+    """Signs that the column tells who `did` something, which `event` marks."""
+    seen = ~np.isnan(values)
+    yield "leak_missingness", _by_missingness(seen, event, strength.by_missingness, did)
+    yield "leak_values", _by_values(column, values[seen], event[seen], strength.by_values, did)
+
+
+def _by_missingness(seen: np.ndarray, event: np.ndarray, area: float, did: str) -> str | None:
     if np.isnan(area):
         return None
     for rows, state in [(seen, "filled in"), (~seen, "empty")]:
-        if fact := _one_sided(rows, event):
+        if fact := _one_sided(rows, event, did):
             return f"where it is {state}, {fact}"
     if _too_strong(area, event, _HONEST_CATEGORY):
-        return f"whether it is empty has an AUROC of {area:.3f} by itself"
+        return f"whether it is empty has an AUROC of {area:.3f} by itself, for who {did}"
     return None
 
 
-def _by_values(column: Column, values: np.ndarray, event: np.ndarray, area: float) -> str | None:
+def _by_values(column: Column, values: np.ndarray, event: np.ndarray, area: float, did: str) -> str | None:
     if np.isnan(area):
         return None
     distinct, codes = np.unique(values, return_inverse=True)
     coarse = column.kind == "nominal" or len(distinct) <= _FEW_VALUES
     if _too_strong(area, event, _HONEST_CATEGORY if coarse else _HONEST_MEASUREMENT):
-        return f"it has an AUROC of {area:.3f} by itself"
+        return f"it has an AUROC of {area:.3f} by itself, for who {did}"
 
     def shown(value: float) -> str:
         return repr(column.levels[int(value)]) if column.levels else f"{value:g}"
 
     if coarse:
         for code, value in enumerate(distinct):
-            if fact := _one_sided(codes == code, event):
+            if fact := _one_sided(codes == code, event, did):
                 return f"where it is {shown(value)}, {fact}"
         return None
     for end, ranks in [("lowest", codes), ("highest", codes.max() - codes)]:
         for side in (event, ~event):
             if size := _abrupt_tail(ranks, side):
                 who = "all" if side is event else "none"
-                return f"of the {size:,} patients with its {end} values, {who} had the event"
+                return f"of the {size:,} patients with its {end} values, {who} {did}"
     return None
 
 
@@ -80,7 +103,7 @@ def _too_strong(area: float, event: np.ndarray, honest: float) -> bool:
     return bool(_log_choose(len(event), event.sum()) > -np.log(100 * _CHANCE))
 
 
-def _one_sided(rows: np.ndarray, event: np.ndarray) -> str | None:
+def _one_sided(rows: np.ndarray, event: np.ndarray, did: str) -> str | None:
     """Describe `rows` if they hold much of one class and next to none of the other."""
     size, events = int(rows.sum()), int(event[rows].sum())
     for side in (event, ~event):
@@ -93,7 +116,7 @@ def _one_sided(rows: np.ndarray, event: np.ndarray) -> str | None:
         # An odds ratio of 100, and surely above 20: the gamma quantile bounds a Poisson count.
         extreme = expected >= max(100 * exceptions, 20 * gammaincinv(exceptions + 1, 0.99))
         if extreme and _log_chance(size, exceptions, side) < np.log(_CHANCE):
-            return f"{events:,} of {size:,} patients had the event, against {_elsewhere(rows, event)}"
+            return f"{events:,} of {size:,} patients {did}, against {_elsewhere(rows, event)}"
     return None
 
 

@@ -9,7 +9,6 @@ import pandas as pd
 from gapfit.audit.result import Audit
 from gapfit.data.columns import learn_column
 from gapfit.data.frames import Table
-from gapfit.data.labels import blank_codes
 from gapfit.stats.little import LittleTest, little_test
 
 _CAVEAT = "It cannot tell missing at random from missing not at random."
@@ -82,9 +81,7 @@ def profile_missingness(audit: Audit, most_patterns: int = 12) -> Missingness:
 
 def _little(audit: Audit) -> tuple[LittleTest, list[Hashable]]:
     """The test on each patient's first row, as it assumes independent rows."""
-    # A questioned -999 or '?' is no measurement, and would wreck the means.
-    table = blank_codes(audit.predictors, {each.column: each.codes for each in audit.questions if each.codes})
-    table = table.iloc[np.unique(audit.groups, return_index=True)[1]]
+    table = audit.without_doubted_codes.iloc[np.unique(audit.groups, return_index=True)[1]]
     values = np.zeros(table.shape)
     for j, (_, cells) in enumerate(table.items()):
         column = learn_column(cells)

@@ -80,11 +80,6 @@ class CohortOptions(BaseModel):
                 raise InputError(f"{given} needs each patient's length of follow-up. Name its column with --time.")
         elif self.outcome is None:
             raise InputError("--time needs the status in which follow-up ended. Name its column with --outcome.")
-        elif self.horizon is None:
-            raise InputError(
-                f"--time needs the time by which the risk counts the event. Add --horizon T, in the unit of "
-                f"{self.time!r}: five years is 1825 if it counts days."
-            )
 
     def with_missing(self, column: Any, codes: Iterable[Any]) -> "CohortOptions":
         """These options, with more of one column's values declared missing."""

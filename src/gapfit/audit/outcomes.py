@@ -48,10 +48,12 @@ def read_outcome(frame: pd.DataFrame, options: CohortOptions) -> Reading:
         binary, questions = _read_binary(labels, list(options.event))
         return Reading(rows, binary, labels, spelled(labels[binary.event]), findings, questions)
 
-    assert options.horizon is not None
     times = frame[options.time].iloc[rows].reset_index(drop=True)
-    timed = TimeToEvent(times, labels, options.horizon, options.event, options.censored)
-    timed.check_horizon()
+    timed = TimeToEvent(
+        times, labels, np.inf if options.horizon is None else options.horizon, options.event, options.censored
+    )
+    if options.horizon is not None:
+        timed.check_horizon()
     # Follow-up can end on the day that it starts.
     codes = [code for code in probable_codes(times) if code.value != 0]
     questions = [code_question(options.time, codes)] if codes else []

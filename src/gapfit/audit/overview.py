@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gapfit.audit.by_status import FEWEST_DESCRIBED, ByStatus, describe_by_status
 from gapfit.audit.missingness import Missingness, profile_missingness
 from gapfit.audit.options import Label
 from gapfit.audit.result import Audit, Finding, Question
@@ -40,10 +41,16 @@ class Overview:
     """Rows with a competing event by the horizon."""
     median_follow_up: float | None = None
     """By the reverse Kaplan-Meier method; None too where events end follow-up before half are censored."""
+    by_status: ByStatus | None = None
+    """None in a folder that was stored without these tables."""
 
     @classmethod
     def of(cls, audit: Audit) -> "Overview":
-        made: dict[str, Any] = {"predictors": _describe(audit.predictors), "missingness": profile_missingness(audit)}
+        made: dict[str, Any] = {
+            "predictors": _describe(audit.without_doubted_codes),
+            "missingness": profile_missingness(audit),
+            "by_status": describe_by_status(audit),
+        }
         if isinstance(audit.outcome, TimeToEvent):
             made |= _follow_up(audit.outcome)
         copied = [each.name for each in fields(cls) if each.name not in made and each.default is MISSING]
@@ -69,7 +76,9 @@ def _describe(predictors: pd.DataFrame) -> pd.DataFrame:
     for column, values in zip(schema.columns, schema.encode(predictors).values.T, strict=True):
         seen = pd.Series(values).dropna()
         row = {"column": column.name, "kind": column.kind, "observed": len(seen)}
-        if column.levels:
+        if len(seen) < FEWEST_DESCRIBED:
+            rows.append(row)
+        elif column.levels:
             counts = np.bincount(seen.astype(int))
             rows.append(row | {"level": str(column.levels[counts.argmax()]), "share": counts.max() / len(seen)})
         else:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.audit.options import CohortOptions
+from gapfit.data.labels import blank_codes
 from gapfit.data.outcome import Binary
 from gapfit.data.time_to_event import TimeToEvent
 from gapfit.errors import InputError
@@ -106,6 +107,11 @@ class Audit:
     @property
     def outcome_name(self) -> Hashable | None:
         return self.options.outcome
+
+    @property
+    def without_doubted_codes(self) -> pd.DataFrame:
+        """The predictors with questioned codes as gaps: a -999 or '?' is no measurement, and would wreck a mean."""
+        return blank_codes(self.predictors, {each.column: each.codes for each in self.questions if each.codes})
 
     def log(self, prefix: str = "") -> None:
         """Put the cohort's size, and all that was left out or decided, in gapfit's log."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.data.columns import Column
+from gapfit.data.outcome import Binary, Outcome, Timed
 from gapfit.metrics import auroc
 
 _FOLDS = 5
@@ -15,28 +16,36 @@ _FEWEST_OF_A_CLASS = 5
 
 @dataclass(frozen=True)
 class Strength:
-    """AUROCs in whichever direction is the stronger; NaN where the column gives too little to tell."""
+    """AUROCs in whichever direction is the stronger; NaN where the column gives too little to tell.
+
+    With a time to event they are those at the horizon, weighted for censoring.
+    """
 
     by_values: float
     """Among the rows where the column is observed."""
     by_missingness: float
 
 
-def measure_strength(column: Column, values: np.ndarray, event: np.ndarray) -> Strength:
+def at_horizon(outcome: Outcome) -> Outcome:
+    """What a column is scored against: with no horizon, whether the event was ever seen."""
+    return Binary(outcome.cases) if isinstance(outcome, Timed) and np.isinf(outcome.horizon) else outcome
+
+
+def measure_strength(column: Column, values: np.ndarray, outcome: Outcome) -> Strength:
     """Numbers are ranked as they stand. Categories and U-shaped numbers are scored on held-out rows."""
-    gaps = np.isnan(values)
-    by_missingness = _either_way(event, gaps) if 0 < gaps.sum() < len(gaps) else np.nan
-    values, event = values[~gaps], event[~gaps]
-    if min(event.sum(), (~event).sum()) < _FEWEST_OF_A_CLASS:
+    gaps, outcome = np.isnan(values), at_horizon(outcome)
+    by_missingness = _either_way(outcome, gaps) if 0 < gaps.sum() < len(gaps) else np.nan
+    values, outcome = values[~gaps], outcome.take(np.flatnonzero(~gaps))
+    if min(outcome.cases.sum(), outcome.controls.sum()) < _FEWEST_OF_A_CLASS:
         return Strength(np.nan, by_missingness)
     if column.kind == "nominal":
-        return Strength(_held_out(values.astype(np.int64), event), by_missingness)
-    ranked = _either_way(event, values)
+        return Strength(_held_out(values.astype(np.int64), outcome), by_missingness)
+    ranked = _either_way(outcome, values)
     if column.kind == "binary":
         return Strength(ranked, by_missingness)
-    banded = _held_out(_bands(values), event)
+    banded = _held_out(_bands(values), outcome)
     # Taking the greater of two noisy figures would flatter every column, so bands must win clearly.
-    clearly = banded - ranked > 2 * standard_error(banded, event)
+    clearly = banded - ranked > 2 * standard_error(banded, outcome.cases[outcome.cases | outcome.controls])
     return Strength(banded if clearly else ranked, by_missingness)
 
 
@@ -62,8 +71,8 @@ def strength_table(columns: list[Column], observed: np.ndarray, strengths: list[
     return table.iloc[order].reset_index(drop=True)
 
 
-def _either_way(event: np.ndarray, scores: np.ndarray) -> float:
-    area = auroc(event, scores.astype(float))
+def _either_way(outcome: Outcome, scores: np.ndarray) -> float:
+    area = auroc(outcome, scores.astype(float))
     return max(area, 1 - area)
 
 
@@ -76,15 +85,16 @@ def _bands(values: np.ndarray) -> np.ndarray:
     return (middle_ranks * bands / len(values)).astype(np.int64)[codes]
 
 
-def _held_out(levels: np.ndarray, event: np.ndarray) -> float:
+def _held_out(levels: np.ndarray, outcome: Outcome) -> float:
     """AUROC of each level's event rate, learned from the other folds."""
+    event, known = outcome.cases, outcome.cases | outcome.controls
     # Shuffled with a fixed seed: dealing sorted rows in turn would make every fold mirror the rest.
     shuffled = np.random.default_rng(0).permutation(len(event))
     fold = np.empty(len(event), dtype=np.int64)
-    fold[shuffled[np.argsort(event[shuffled], kind="stable")]] = np.arange(len(event)) % _FOLDS
+    fold[shuffled[np.argsort(outcome.strata[shuffled], kind="stable")]] = np.arange(len(event)) % _FOLDS
     shape = (_FOLDS, int(levels.max()) + 1)
     cell = fold * shape[1] + levels
-    rows = np.bincount(cell, minlength=shape[0] * shape[1]).reshape(shape)
+    rows = np.bincount(cell, weights=known, minlength=shape[0] * shape[1]).reshape(shape)
     events = np.bincount(cell, weights=event, minlength=rows.size).reshape(shape)
-    rates = (events.sum(axis=0) - events + event.mean()) / (rows.sum(axis=0) - rows + 1)
-    return auroc(event, rates[fold, levels], within=fold)
+    rates = (events.sum(axis=0) - events + event[known].mean()) / (rows.sum(axis=0) - rows + 1)
+    return auroc(outcome, rates[fold, levels], within=fold)

@@ -21,6 +21,11 @@ def profile(
     folder = result.save(out)
     overview, gaps = result.overview, result.missing[result.missing["missing"] > 0]
     events = "" if overview.events is None else f"{overview.events:,} events, "
+    if overview.horizon is not None:
+        events = (
+            f"{overview.events:,} events by {overview.time_name} {overview.horizon:.10g} "
+            f"({overview.censored:,} censored and {overview.competing:,} competing by then), "
+        )
     print(
         f"{overview.n_rows:,} rows, {events}{len(overview.predictors):,} predictors; "
         f"{overview.missingness.complete_rows:,} rows have no gap.\n"

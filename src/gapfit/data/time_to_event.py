@@ -37,7 +37,7 @@ class TimeToEvent(Timed):
     def __init__(self, time: Any, status: Any, horizon: float, event: Any = 1, censored: Any = 0) -> None:
         times, labels = _paired(time, status)
         numbers = _read_times(times)
-        if isinstance(horizon, bool) or not isinstance(horizon, Real) or not 0 < horizon < math.inf:
+        if isinstance(horizon, bool) or not isinstance(horizon, Real) or not horizon > 0:
             raise InputError(f"The horizon is {horizon!r}. Give a number above 0, in the unit of the follow-up times.")
         if times.nunique() <= MOST_STATUSES < labels.nunique() and not read_numbers(labels)[1].any():
             raise InputError(

@@ -45,6 +45,18 @@ def cohort_tables(audit: Overview) -> dict[str, pd.DataFrame]:
             columns=["statistic", "df", "p_value", "not_computed_because"],
         ),
         "strengths": audit.strengths,
+        **status_tables(audit),
+    }
+
+
+def status_tables(audit: Overview, prefix: str = "") -> dict[str, pd.DataFrame]:
+    """The tables that `tables` of by_status.html shows. A `prefix` tells one cohort's files from another's."""
+    if audit.by_status is None:
+        return {}
+    return {
+        f"{prefix}rows_by_status": audit.by_status.groups,
+        f"{prefix}characteristics_by_status": audit.by_status.characteristics,
+        f"{prefix}missing_by_status": audit.by_status.missing,
     }
 
 

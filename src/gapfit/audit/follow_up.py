@@ -1,0 +1,46 @@
+"""Signs that a column is the length of follow-up in another form."""
+
+import numpy as np
+import pandas as pd
+
+from gapfit.data.columns import Column
+from gapfit.data.outcome import CENSORED, Timed
+
+_FEWEST = 20
+_HONEST_CORRELATION = 0.9
+"""Even the logarithm of a patient's true hazard rarely has a rank correlation of 0.8 with their time."""
+_SHARE_COPIED = 0.2
+
+
+def follows_time(column: Column, values: np.ndarray, outcome: Timed) -> str | None:
+    """How the column depends on the follow-up time, if more closely than any predictor could.
+
+    Only follow-up that ended in some event counts: the year of entry honestly fixes the time of censoring.
+    """
+    rows = np.flatnonzero(~np.isnan(values) & (outcome.cause != CENSORED))
+    # Shuffled, so that tied times are in no order of the file's.
+    rows = np.random.default_rng(0).permutation(rows)
+    rows = rows[np.argsort(outcome.time[rows], kind="stable")]
+    values, time = values[rows], outcome.time[rows]
+    if len(rows) < _FEWEST or np.ptp(values) == 0 or np.ptp(time) == 0:
+        return None
+    among = f"the {len(rows):,} patients whose follow-up ended in an event"
+    if not column.levels:
+        copied = int((values == time).sum())
+        if copied >= max(_FEWEST, _SHARE_COPIED * len(rows), 3 * _chance_matches(values, time)):
+            return f"it equals the follow-up time in {copied:,} of {among}"
+    if column.kind != "nominal":
+        correlation = np.corrcoef(pd.Series(values).rank(), pd.Series(time).rank())[0, 1]
+        # At its one-sided 95% bound, on Fisher's scale.
+        if abs(correlation) > np.tanh(np.arctanh(_HONEST_CORRELATION) + 1.645 / np.sqrt(len(rows) - 3)):
+            return f"its rank correlation with the follow-up time is {correlation:.3f} among {among}"
+    # Bands and flags: in order of time the value hardly ever changes.
+    by_chance = len(rows) - _chance_matches(values, values)
+    if by_chance >= _FEWEST and np.count_nonzero(np.diff(values)) <= by_chance / 5:
+        return f"the follow-up time all but fixes its value among {among}"
+    return None
+
+
+def _chance_matches(first: np.ndarray, second: np.ndarray) -> float:
+    """How many rows would agree, on average, if one of the two were shuffled."""
+    return float((pd.Series(first).value_counts() * pd.Series(second).value_counts()).sum() / len(first))
