@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from gapfit.audit.result import Audit
+from gapfit.audit.strength import at_horizon
 from gapfit.data.columns import learn_column
 from gapfit.data.frames import Table
+from gapfit.metrics import censoring_weights
 from gapfit.stats.little import LittleTest, little_test
 
 _CAVEAT = "It cannot tell missing at random from missing not at random."
@@ -19,7 +21,7 @@ class Missingness:
     """Tidy tables of the predictors' gaps. Codes that are still questioned do not count as gaps."""
 
     by_column: Table
-    """`column`, `missing`, `share`, `share_events`, `share_non_events`; most gaps first."""
+    """`column`, `missing`, `share`, `share_events`, `share_non_events` (both weighted for censoring); most gaps first."""
     patterns: Table
     """`columns` (a tuple of those missing together; empty for complete rows), `rows`, `share`."""
     other_patterns: int
@@ -53,9 +55,13 @@ def profile_missingness(audit: Audit, most_patterns: int = 12) -> Missingness:
     names = pd.Series(list(audit.predictors.columns), dtype=object)
     gaps = audit.predictors.isna().to_numpy(bool)
     by_column = pd.DataFrame({"column": names, "missing": gaps.sum(axis=0), "share": gaps.mean(axis=0)})
-    event = None if audit.outcome is None else audit.outcome.cases
-    by_column["share_events"] = np.nan if event is None else gaps[event].mean(axis=0)
-    by_column["share_non_events"] = np.nan if event is None else gaps[audit.outcome.controls].mean(axis=0)
+    by_column["share_events"] = by_column["share_non_events"] = np.nan
+    if audit.outcome is not None:
+        outcome = at_horizon(audit.outcome)
+        weights = censoring_weights(outcome)
+        for name, rows in [("share_events", outcome.cases), ("share_non_events", outcome.controls)]:
+            if rows.any():
+                by_column[name] = np.average(gaps[rows], axis=0, weights=weights[rows])
 
     _, first, counts = np.unique(np.packbits(gaps, axis=1), axis=0, return_index=True, return_counts=True)
     commonest = np.argsort(-counts, kind="stable")[:most_patterns]
