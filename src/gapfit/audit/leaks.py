@@ -45,8 +45,11 @@ def _signs(column: Column, values: np.ndarray, outcome: Outcome, strength: Stren
         return
     yield "leak_values", follows_time(column, values, outcome)
     if np.isfinite(outcome.horizon):
-        known = outcome.cases | outcome.controls
-        yield from _against(column, values[known], outcome.cases[known], strength, "had the event by the horizon")
+        known, did = outcome.cases | outcome.controls, "had the event by the horizon"
+        among_known = _against(column, values[known], outcome.cases[known], strength, did)
+        # Of those who entered late, all who are known had the event. So a sign must survive counting the censored.
+        among_all = _against(column, values, outcome.cases, strength, did)
+        yield from (sign for sign, (_, fact) in zip(among_known, among_all, strict=True) if fact)
     # A copy of the final status can look harmless at an early horizon.
     for cause, did in _ENDINGS.items() if outcome.competes else [(EVENT, _ENDINGS[EVENT])]:
         ended = outcome.cause == cause
