@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gapfit.metrics import null_brier
+from gapfit.metrics import brier, censoring_weights, null_brier, observed_risk
 from gapfit.stats.paired import Difference, corrected_t
 from gapfit.study.held_out import Candidate, HeldOut
 
@@ -23,24 +23,25 @@ class Losses:
 
     The ranking, the choice, the paired differences and the bootstrap all read their Brier scores here, so
     they cannot disagree. A score is the mean over rows and repeats, scaled by the event rate of the whole
-    cohort, never of one fold.
+    cohort, never of one fold. Censoring weights come from the whole cohort too.
     """
 
     def __init__(self, held_out: HeldOut) -> None:
-        event, repeats = held_out.outcome.event, len(held_out.folds)
+        outcome, repeats = held_out.outcome, len(held_out.folds)
+        event, weight = outcome.cases, censoring_weights(outcome)
         self._rows = len(event)
-        self._null = null_brier(event.mean())
+        self._null = brier(outcome, np.full(len(event), observed_risk(outcome)))
 
         split = (held_out.folds + np.arange(repeats)[:, None] * (int(held_out.folds.max()) + 1)).ravel()
         split_rows = np.bincount(split)
         used = split_rows > 0
         self._split_rows = split_rows[used]
-        self._patient_rows = np.bincount(held_out.groups)
-        self._patient_events = np.bincount(held_out.groups, event)
+        self._patient_rows = np.bincount(held_out.groups, weight)
+        self._patient_events = np.bincount(held_out.groups, weight * event)
         self._by_split = np.empty((len(held_out.risks), len(self._split_rows)))
         self._by_patient = np.empty((len(held_out.risks), len(self._patient_rows)))
         for index, risks in enumerate(held_out.risks):
-            squared = np.subtract(risks, event, dtype=np.float64) ** 2
+            squared = weight * np.subtract(risks, event, dtype=np.float64) ** 2
             self._by_split[index] = np.bincount(split, squared.ravel())[used] / self._split_rows
             self._by_patient[index] = np.bincount(held_out.groups, squared.mean(axis=0))
 
@@ -62,7 +63,7 @@ class Losses:
     def scaled_brier_in_bag(self, copies: np.ndarray) -> np.ndarray | None:
         """The scaled Brier scores with `copies` of each patient; None if that leaves one class."""
         rows = self._patient_rows @ copies
-        null = null_brier(self._patient_events @ copies / rows)
+        null = null_brier(self._patient_events @ copies / rows) if rows else 0
         return 1 - self._by_patient @ copies / (rows * null) if null > 0 else None
 
 

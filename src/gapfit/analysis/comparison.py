@@ -11,7 +11,9 @@ from gapfit.analysis.contrasts import contrast_strategies, describe_contrasts
 from gapfit.analysis.performance import corrected_performance
 from gapfit.analysis.ranking import rank_candidates
 from gapfit.analysis.verdict import Verdict, reach_verdict
+from gapfit.data.outcome import Timed
 from gapfit.errors import InputError
+from gapfit.metrics.censoring import FollowUp
 from gapfit.study.held_out import HeldOut
 
 
@@ -23,6 +25,8 @@ class ComparisonAnalysis:
     """
 
     verdict: Verdict
+    horizon: float | None
+    """The time by which the event is predicted; None for a binary outcome."""
     ranking: pd.DataFrame
     """From the lowest Brier score: rank, strategy, learner, brier, scaled_brier, auroc, slope, difference,
     low, high, standing, tied, recommended, then the other metrics.
@@ -33,7 +37,7 @@ class ComparisonAnalysis:
     `recommended`, even when the verdict finds no model useful.
     """
     performance: pd.DataFrame
-    """A row for each of `gapfit.metrics.METRICS`: metric, estimate, low, high, uncorrected. May hold NaN."""
+    """A row for each metric that suits the outcome: metric, estimate, low, high, uncorrected. May hold NaN."""
     contrasts: pd.DataFrame
     """learner, strategy, reference, difference, low, high, p_value, p_holm, standing. May be empty."""
     contrast_sentences: tuple[str, ...]
@@ -65,26 +69,30 @@ def analyse_comparison(held_out: HeldOut, seed: int) -> ComparisonAnalysis:
     ranking = rank_candidates(held_out, losses, chosen)
     performance = corrected_performance(held_out, losses, chosen, seed)
     contrasts = contrast_strategies(held_out.candidates, losses)
-    event, risks = held_out.outcome.event, held_out.risks[chosen].astype(np.float64)
+    outcome, risks = held_out.outcome, held_out.risks[chosen].astype(np.float64)
     return ComparisonAnalysis(
         verdict=reach_verdict(held_out, ranking, performance),
+        horizon=outcome.horizon if isinstance(outcome, Timed) else None,
         ranking=ranking.reset_index(drop=True),
         performance=performance,
         contrasts=contrasts,
         contrast_sentences=describe_contrasts(contrasts),
-        calibration_curve=curves.calibration_curve(event, risks),
-        calibration_bins=curves.calibration_bins(event, risks, held_out.groups),
-        roc=curves.roc(event, risks, held_out.folds),
-        decision_curve=curves.decision_curve(event, risks),
-        risk_histogram=curves.risk_histogram(event, risks),
+        calibration_curve=curves.calibration_curve(outcome, risks),
+        calibration_bins=curves.calibration_bins(outcome, risks, held_out.groups),
+        roc=curves.roc(outcome, risks, held_out.folds),
+        decision_curve=curves.decision_curve(outcome, risks),
+        risk_histogram=curves.risk_histogram(outcome, risks),
     )
 
 
 def _check(held_out: HeldOut) -> None:
     if not held_out.candidates:
         raise InputError("No candidate finished every fold, so there is nothing to rank. See why they failed.")
-    event = held_out.outcome.event
-    if event.all() or not event.any():
+    outcome = held_out.outcome
+    if isinstance(outcome, Timed) and not (outcome.cases.any() and FollowUp(outcome).reaches_horizon):
+        fact = "was followed past" if outcome.cases.any() else "had the event by"
+        raise InputError(f"No patient {fact} the horizon {outcome.horizon:.10g}. Choose another horizon.")
+    if not (outcome.cases.any() and outcome.controls.any()):
         raise InputError("The outcome has only one class. Compare on patients with and without the event.")
     for candidate, risks in zip(held_out.candidates, held_out.risks, strict=True):
         if not ((risks >= 0) & (risks <= 1)).all():

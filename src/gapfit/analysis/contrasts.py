@@ -8,7 +8,7 @@ from gapfit.stats.paired import holm
 from gapfit.study.held_out import Candidate
 
 _BASELINE, _ENSEMBLE = "mean", "mean+bagged"
-_MULTIPLE_IMPUTERS = ("mice", "pmm", "mice-forest")
+_MULTIPLE_IMPUTERS = ("mice", "pmm", "mice-forest", "hotdeck", "gower")
 _NUMBERS = ["difference", "low", "high", "p_value"]
 
 

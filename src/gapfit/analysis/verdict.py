@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 
 from gapfit.analysis.choice import MARGIN
+from gapfit.analysis.follow_up import by_horizon, describe_follow_up, follow_up_cautions
 from gapfit.analysis.wording import name, series, with_interval
+from gapfit.data.outcome import Outcome
+from gapfit.metrics import observed_risk
 from gapfit.study.held_out import Candidate, HeldOut
 
 _FEW_PATIENTS = 50
@@ -28,6 +31,7 @@ class Verdict:
     ties: tuple[Candidate, ...]
     """The others that are practically the same as the chosen one or cannot be told from it, best first."""
     headline: str
+    follow_up: str
     why_simpler: str
     tie_summary: str
     performance_summary: str
@@ -37,7 +41,7 @@ class Verdict:
     @property
     def sentences(self) -> tuple[str, ...]:
         """Those that apply, in reading order."""
-        parts = (self.headline, self.why_simpler, self.tie_summary, self.performance_summary)
+        parts = (self.headline, self.why_simpler, self.tie_summary, self.follow_up, self.performance_summary)
         return tuple(filter(None, (*parts, self.caution, self.validation)))
 
     def __str__(self) -> str:
@@ -53,7 +57,8 @@ def reach_verdict(held_out: HeldOut, ranking: pd.DataFrame, performance: pd.Data
     (chosen,), (best,) = marked(ranking["recommended"]), marked(ranking["rank"] == 1)
     scores = performance.set_index("metric")[["estimate", "low", "high"]]
     # The scaled Brier interval need not clear zero too: that weaker test would miss many real models.
-    discriminates = bool(scores.loc["auroc", "low"] > 0.5)
+    # A model that predicts only who is censored can lift the weighted AUROC, but not Harrell's C.
+    discriminates = bool((scores["low"].filter(["auroc", "harrell_c"]) > 0.5).all())
     useful = discriminates and bool(scores.loc["scaled_brier", "estimate"] > 0)
     same, unclear = (marked(ranking["standing"] == which) for which in ("same", "unclear"))
     return Verdict(
@@ -62,7 +67,8 @@ def reach_verdict(held_out: HeldOut, ranking: pd.DataFrame, performance: pd.Data
         useful=useful,
         best=best,
         ties=tuple(marked(ranking["tied"])),
-        headline=_headline(chosen, useful, discriminates, held_out.outcome.event.mean()),
+        headline=_headline(chosen, useful, discriminates, held_out.outcome),
+        follow_up=describe_follow_up(held_out),
         why_simpler=_why_simpler(chosen, best, ranking["difference"].iloc[0]) if useful else "",
         tie_summary=_ties(chosen, same, unclear, ranking) if useful else "",
         performance_summary=_performance(chosen, useful, scores, len(ranking)),
@@ -73,10 +79,10 @@ def reach_verdict(held_out: HeldOut, ranking: pd.DataFrame, performance: pd.Data
     )
 
 
-def _headline(chosen: Candidate, useful: bool, discriminates: bool, event_rate: float) -> str:
+def _headline(chosen: Candidate, useful: bool, discriminates: bool, outcome: Outcome) -> str:
     if useful:
         return f"Use the {chosen.strategy} strategy with the {chosen.learner} learner."
-    everyone = f"giving everyone the event rate ({100 * event_rate:.3g}%)"
+    everyone = f"giving everyone the event rate ({100 * observed_risk(outcome):.3g}%{by_horizon(outcome)})"
     if discriminates:
         return (
             f"No model is useful as it stands: {name(chosen)} ranks patients better than chance, "
@@ -130,21 +136,23 @@ def _briefly(candidates: list[Candidate], chosen: Candidate, ranking: pd.DataFra
 
 def _performance(chosen: Candidate, useful: bool, scores: pd.DataFrame, candidates: int) -> str:
     figures = [
-        f"AUROC {with_interval(*scores.loc['auroc'])}",
-        f"scaled Brier score {with_interval(*scores.loc['scaled_brier'])}",
+        f"{label} {with_interval(*scores.loc[metric])}"
+        for metric, label in (("auroc", "AUROC"), ("harrell_c", "Harrell's C"), ("scaled_brier", "scaled Brier score"))
+        if metric in scores.index
     ]
     if useful:
         estimate, low, high = scores.loc["slope"]
         figures.append(f"calibration slope {with_interval(estimate, low, high, decimals=2)}")
     subject = "Performance" if useful else f"Performance of {name(chosen)}"
     corrected = f", corrected for choosing among {candidates} candidates" if candidates > 1 else ""
-    benchmark = "" if useful else " Giving everyone the event rate scores 0.5 and 0."
+    chance = series(["0.5"] * (len(figures) - 1) + ["0"])
+    benchmark = "" if useful else f" Giving everyone the event rate scores {chance}."
     return f"{subject}{corrected}, with 95% intervals: {series(figures)}.{benchmark}"
 
 
 def _caution(held_out: HeldOut, chosen: Candidate, useful: bool, scores: pd.DataFrame) -> str:
     sentences = []
-    if useful and {"indicator", "native"} & set(chosen.strategy.split("+")):
+    if useful and {"indicator", "native", "mia"} & set(chosen.strategy.split("+")):
         sentences.append("It learns from which values are missing, so it holds only where tests are ordered as here.")
     if useful and not scores.loc["scaled_brier", "low"] > 0:
         sentences.append(
@@ -154,14 +162,19 @@ def _caution(held_out: HeldOut, chosen: Candidate, useful: bool, scores: pd.Data
     if useful and (scores.loc["slope", "high"] < 1 or scores.loc["slope", "low"] > 1):
         fault = "extreme" if scores.loc["slope", "high"] < 1 else "close to the average"
         sentences.append(f"The calibration slope suggests that its risks are too {fault}.")
-    event = held_out.outcome.event
+    outcome = held_out.outcome
+    complete = (outcome.cases | outcome.controls).all()
     rarer, did = min(
-        (len(np.unique(held_out.groups[event])), "had"),
-        (len(np.unique(held_out.groups[~event])), "did not have"),
+        (len(np.unique(held_out.groups[outcome.cases])), "had"),
+        (
+            len(np.unique(held_out.groups[outcome.controls])),
+            "did not have" if complete else "stayed in follow-up without",
+        ),
     )
+    of_follow_up = follow_up_cautions(held_out, held_out.candidates.index(chosen), _FEW_PATIENTS)
     if rarer < _FEW_PATIENTS:
         sentences.append(
-            f"Only {rarer} patient{'s' * (rarer > 1)} {did} the event, "
+            f"Only {rarer} patient{'s' * (rarer > 1)} {did} the event{by_horizon(outcome)}, "
             "so the ranking is unstable and the intervals are rough."
         )
-    return " ".join(sentences)
+    return " ".join(sentences + of_follow_up)

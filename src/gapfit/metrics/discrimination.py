@@ -61,9 +61,16 @@ def roc_curve(outcome: Observed, risk: ArrayLike) -> tuple[np.ndarray, np.ndarra
 
     A rate is NaN throughout when its class is absent.
     """
-    rows = checked(outcome, risk, sort=True, any_scale=True)
-    ends_tie = np.ones(len(rows.risk), dtype=bool)
-    ends_tie[:-1] = (rows.risk[1:] != rows.risk[:-1])[::-1]
-    true, false = (np.append(0, (rows.weight * among)[::-1].cumsum()[ends_tie]) for among in (rows.event, ~rows.event))
+    rows = checked(outcome, risk, any_scale=True)
+    return weighted_roc(rows.event, rows.weight, rows.risk)
+
+
+def weighted_roc(event: np.ndarray, weight: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`roc_curve` of some of the rows from which the weights were made."""
+    falling = risk.argsort()[::-1]
+    event, weight, risk = event[falling], weight[falling], risk[falling]
+    ends_tie = np.ones(len(risk), dtype=bool)
+    ends_tie[:-1] = risk[1:] != risk[:-1]
+    true, false = (np.append(0, (weight * among).cumsum()[ends_tie]) for among in (event, ~event))
     with np.errstate(invalid="ignore"):
         return false / false[-1], true / true[-1]

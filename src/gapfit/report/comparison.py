@@ -57,6 +57,7 @@ def write_comparison_report(
         cohort=run.cohort,
         run=run,
         verdict=analysis.verdict,
+        horizon=analysis.horizon,
         contrast_sentences=analysis.contrast_sentences,
         metrics=METRICS,
         margin=MARGIN,
