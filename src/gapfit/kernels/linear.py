@@ -13,6 +13,7 @@ from gapfit.kernels.compile import helper, kernel
 
 _BLOCK = 256
 _MOST_STEPS = 60
+_NO_WEIGHTS = np.empty(0)
 
 
 @kernel
@@ -154,7 +155,6 @@ def draw_regression(
     return coefficients, noise, penalty
 
 
-@kernel
 def fit_logistic(
     design: np.ndarray,
     events: np.ndarray,
@@ -163,12 +163,28 @@ def fit_logistic(
     tolerance: float,
     normals: np.ndarray,
     coefficients: np.ndarray,
+    weights: np.ndarray | None = None,
 ) -> tuple[np.ndarray, float]:
     """Move `coefficients` to the posterior mode, by Newton steps until one gains under `tolerance`.
 
     Returns `normals` recast as a deviation drawn from the posterior's normal approximation, and the slopes'
-    effective degrees of freedom. `events` is boolean, and holds both values.
+    effective degrees of freedom. `events` is boolean, and holds both values. A row counts `weights` times.
     """
+    weights = _NO_WEIGHTS if weights is None else weights
+    return _fit_logistic(design, events, offset, penalty, tolerance, normals, coefficients, weights)
+
+
+@kernel
+def _fit_logistic(
+    design: np.ndarray,
+    events: np.ndarray,
+    offset: np.ndarray,
+    penalty: float,
+    tolerance: float,
+    normals: np.ndarray,
+    coefficients: np.ndarray,
+    weights: np.ndarray,
+) -> tuple[np.ndarray, float]:
     rows, size = design.shape
     weighted, step, spread = np.empty((_BLOCK, size)), np.zeros(size), np.zeros(size)
     previous_loss, freedom = np.inf, 0.0
@@ -183,9 +199,13 @@ def fit_logistic(
                 score = scores[row] + offset[row]
                 tail = math.exp(-abs(score))
                 risk = (1.0 if score > 0 else tail) / (1.0 + tail)
-                likelihood *= 1.0 + tail
-                loss += max(-score if events[row] else score, 0.0)
-                weight, residual = risk * (1.0 - risk), events[row] - risk
+                share = weights[row] if len(weights) else 1.0
+                if len(weights):
+                    loss += share * math.log1p(tail)
+                else:
+                    likelihood *= 1.0 + tail
+                loss += share * max(-score if events[row] else score, 0.0)
+                weight, residual = share * risk * (1.0 - risk), share * (events[row] - risk)
                 for c in range(uint64(size)):
                     weighted[uint64(i), c] = weight * design[row, c]
                     gradient[c] += residual * design[row, c]

@@ -1,55 +1,74 @@
 """XGBoost, stopped and calibrated by inner cross-validation."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from pydantic import Field
+from scipy.special import logit
 
+from gapfit.data.outcome import COMPETING, Binary, Timed
 from gapfit.errors import InputError
 from gapfit.learn.base import Learner, Training
-from gapfit.learn.calibration import Recalibration
+from gapfit.learn.boosters import Target, Trial, best_rounds
+from gapfit.learn.calibration import Recalibration, fitting_weights
+from gapfit.learn.incidence import Incidence, competes_by_horizon
 from gapfit.registry import Amount, Count, Share
 from gapfit.resample.folds import stratified_folds
 
-_INNER_FOLDS = 3
-_STRIDE = 10
-_PATIENCE = 2
-_MOST_ROUNDS = 600
 _SLOPE_PRIOR_SD = 0.3
-_LONGER = 1.15
-"""The final fit has half as many rows again as the inner ones, and can go on a little longer."""
+_LONGER = 0.3
+"""The final fit has more rows than the inner ones, and goes on longer by this share of their excess."""
+_FEWEST_COMPETING = 10
+"""With fewer competing events than this, all patients share one hazard of them."""
+_TREE_SETTINGS = ("learning_rate", "subsample", "colsample_bytree", "min_child_weight", "reg_lambda", "max_bin")
+_BOOSTERS = ("booster_", "competing_booster_")
+
+Depths = Count | Annotated[list[Count], Field(min_length=1)]
 
 
 @dataclass(frozen=True)
 class Stopping:
-    """How long to boost, and how to correct the risks that result."""
+    """How deep and how long to boost, and how to correct the risks that result."""
 
+    depth: int
     rounds: int
+    competing_rounds: int
     recalibration: Recalibration
 
 
 class XGBoost(Learner):
     """Gradient-boosted trees from the XGBoost library. A category splits one level from the rest.
 
-    Unless `rounds` is given, three-fold cross-validation within the training rows chooses it, and the
+    Unless `rounds` is given, cross-validation within the training rows chooses it, and with `calibrate` the
     held-out predictions recalibrate the risks. Boosting for a fixed time makes small cohorts' risks far
-    too extreme.
+    too extreme. The same folds choose among a list of `max_depth`, which is by default 3 for a binary outcome
+    and [2, 4] for a time to event. That has the Cox objective and Breslow's baseline, once for each cause.
     """
 
+    outcomes: ClassVar = (Binary, Timed)
     splits_by_order = True
     search_space: ClassVar = {"max_depth": [1, 2, 3, 5]}
+
+    folds, patience, max_rounds, calibrate = 3, 20, 600, True
+    incidence_: Incidence | None = None
+    competing_booster_: Any = None
 
     def __init__(
         self,
         *,
         rounds: Count | None = None,
-        max_depth: Count = 3,
+        max_depth: Depths | None = None,
         learning_rate: Share = 0.08,
         subsample: Share = 0.5,
         colsample_bytree: Share = 0.5,
         min_child_weight: Amount = 2.0,
         reg_lambda: Amount = 10.0,
         max_bin: Count = 64,
+        folds: Annotated[int, Field(ge=2)] = 3,
+        patience: Count = 20,
+        max_rounds: Count = 600,
+        calibrate: bool = True,
     ) -> None:
         self.rounds = rounds
         self.max_depth = max_depth
@@ -59,71 +78,74 @@ class XGBoost(Learner):
         self.min_child_weight = min_child_weight
         self.reg_lambda = reg_lambda
         self.max_bin = max_bin
+        self.folds = folds
+        self.patience = patience
+        self.max_rounds = max_rounds
+        self.calibrate = calibrate
 
     @property
     def summary(self) -> str:
-        how = ", stopped and recalibrated by inner cross-validation" * (self.rounds is None)
+        how = f", stopped{' and recalibrated' * self.calibrate} by inner cross-validation" * (self.rounds is None)
         return "Gradient-boosted trees (XGBoost)" + how + "."
 
     @property
     def takes_gaps(self) -> bool:
         return True
 
-    def _booster(self, matrices: list[Any], event: np.ndarray, seed: int) -> Any:
-        import xgboost
-
-        settings = {name: value for name, value in self.get_params().items() if name != "rounds"}
-        fixed = {
-            "objective": "binary:logistic",
-            "base_score": (event.sum() + 0.5) / (len(event) + 1),
-            "max_cat_to_onehot": 2**16,
-            "nthread": 1,
-            "seed": seed % 2**31,
-            # XGBoost's generator is shared by a thread's boosters, and these take turns.
-            "seed_per_iteration": True,
-        }
-        return xgboost.Booster(settings | fixed, matrices)
+    def _settings(self, depth: int) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _TREE_SETTINGS} | {"max_depth": depth}
 
     def tune(self, training: Training, seed: int) -> Stopping:
+        outcome = training.outcome
+        depths = np.atleast_1d(self.max_depth or (3 if isinstance(outcome, Binary) else [2, 4])).tolist()
         if self.rounds is not None:
-            return Stopping(self.rounds, Recalibration())
-        event = training.outcome.event
-        folds = stratified_folds(training.outcome.strata, training.groups, _INNER_FOLDS, seed)
-        inner = []
-        for fold in np.unique(folds):
-            held = folds == fold
-            seen, unseen = _matrix(training.take(~held)), _matrix(training.take(held))
-            inner.append((self._booster([seen, unseen], event[~held], seed), seen, unseen, held))
+            if isinstance(self.max_depth, list) and len(depths) > 1:
+                raise InputError(
+                    f"XGBoost was given max_depth={depths} and rounds={self.rounds}, but depth is chosen along with "
+                    "the rounds. Give one depth, or leave out rounds."
+                )
+            return Stopping(depths[0], self.rounds, self.rounds, Recalibration())
+        folds = np.unique(stratified_folds(outcome.strata, training.groups, self.folds, seed), return_inverse=True)[1]
 
-        best_loss, best_rounds, best_margins = np.inf, 0, np.empty(0)
-        for rounds in range(_STRIDE, _MOST_ROUNDS + 1, _STRIDE):
-            margins = np.empty(len(event))
-            for booster, seen, unseen, held in inner:
-                for iteration in range(rounds - _STRIDE, rounds):
-                    booster.update(seen, iteration)
-                margins[held] = booster.predict(unseen, output_margin=True, validate_features=False)
-            loss = np.logaddexp(0, np.where(event, -margins, margins)).mean()
-            if loss < best_loss * (1 - 1e-4):
-                best_loss, best_rounds, best_margins = loss, rounds, margins
-            elif rounds >= best_rounds + _PATIENCE * _STRIDE:
-                break
-        return Stopping(round(best_rounds * _LONGER), Recalibration.learn(best_margins, event, _SLOPE_PRIOR_SD))
+        def trial(target: Target, depth: int) -> Trial:
+            return best_rounds(target, self._settings(depth), folds, self.patience, self.max_rounds, seed)
+
+        depth, own = min(((each, trial(Target.of(training), each)) for each in depths), key=lambda pair: pair[1].loss)
+        competing = _competing(training)
+        other = trial(competing, depth) if competing else Trial(0.0, 0, np.zeros_like(own.margins))
+        recalibration = Recalibration()
+        if self.calibrate:
+            log_odds = _held_out_log_odds(own, other, training, folds)
+            recalibration = Recalibration.learn(log_odds, outcome.cases, _SLOPE_PRIOR_SD, fitting_weights(outcome))
+        longer = 1 + _LONGER / (self.folds - 1)
+        return Stopping(depth, round(own.rounds * longer), round(other.rounds * longer), recalibration)
 
     def fit(self, training: Training, tuning: Stopping, seed: int) -> Self:
-        matrix = _matrix(training)
-        booster = self._booster([matrix], training.outcome.event, seed)
-        for iteration in range(tuning.rounds):
-            booster.update(matrix, iteration)
-        self.booster_ = booster
+        settings, competing = self._settings(tuning.depth), _competing(training)
+        self.depth_ = tuning.depth
+        self.booster_ = Target.of(training).boost(settings, tuning.rounds, seed)
+        self.competing_booster_ = self.incidence_ = None
+        if competing and tuning.competing_rounds:
+            self.competing_booster_ = competing.boost(settings, tuning.competing_rounds, seed)
+        if isinstance(training.outcome, Timed):
+            self.incidence_ = Incidence.learn(self._margins(training.values), training.outcome, "breslow")
         self.recalibration_ = tuning.recalibration
         return self
 
+    def _margins(self, values: np.ndarray) -> list[np.ndarray]:
+        return [
+            np.zeros(len(values))
+            if booster is None
+            else booster.inplace_predict(values, predict_type="margin", validate_features=False).astype(float)
+            for booster in (self.booster_, self.competing_booster_)
+        ]
+
     def predict_risk(self, values: np.ndarray) -> np.ndarray:
-        margins = self.booster_.inplace_predict(values, predict_type="margin", validate_features=False)
-        return self.recalibration_.risk(margins.astype(float))
+        margins = self._margins(values)
+        return self.recalibration_.risk(_log_odds(self.incidence_.risk(margins)) if self.incidence_ else margins[0])
 
     def contributions(self, values: np.ndarray) -> np.ndarray:
-        """Each cell's exact TreeSHAP share of its row's log odds."""
+        """Each cell's exact TreeSHAP share of its row's log odds, or of the event's log hazard ratio."""
         import xgboost
 
         matrix = xgboost.DMatrix(values, feature_types=self.booster_.feature_types, enable_categorical=True, nthread=1)
@@ -138,7 +160,9 @@ class XGBoost(Learner):
         # XGBoost promises that later versions read its model format, but not its memory snapshots.
         state = dict(super().__getstate__())
         if "booster_" in state:
-            state["booster_"] = np.frombuffer(self.booster_.save_raw("ubj"), dtype=np.uint8)
+            for name in _BOOSTERS:
+                if state.get(name) is not None:
+                    state[name] = np.frombuffer(state[name].save_raw("ubj"), dtype=np.uint8)
             state["witness_"] = self._witness()
         return state
 
@@ -147,7 +171,9 @@ class XGBoost(Learner):
         if "booster_" in state:
             import xgboost
 
-            self.booster_ = xgboost.Booster({"nthread": 1}, model_file=bytearray(state["booster_"]))
+            for name in _BOOSTERS:
+                if state.get(name) is not None:
+                    setattr(self, name, xgboost.Booster({"nthread": 1}, model_file=bytearray(state[name])))
             # An older XGBoost can open a newer model without complaint, and misread it.
             if not np.isclose(self._witness(), self.__dict__.pop("witness_"), atol=1e-5):
                 raise InputError(
@@ -160,11 +186,25 @@ class XGBoost(Learner):
         return float(self.predict_risk(np.full((1, self.booster_.num_features()), np.nan))[0])
 
 
-def _matrix(training: Training) -> Any:
-    import xgboost
+def _competing(training: Training) -> Target | None:
+    """The competing events, if they bear on the risk and are enough to learn from."""
+    if isinstance(training.outcome, Binary) or not competes_by_horizon(training.outcome):
+        return None
+    target = Target.of(training, COMPETING)
+    return target if target.event.sum() >= _FEWEST_COMPETING else None
 
-    # XGBoost decodes the list again in every round, so it is left out where it says nothing.
-    kinds = np.where(training.layout.nominal, "c", "q").tolist() if training.layout.nominal.any() else None
-    return xgboost.DMatrix(
-        training.values, training.outcome.event, feature_types=kinds, enable_categorical=True, nthread=1
-    )
+
+def _held_out_log_odds(own: Trial, other: Trial, training: Training, folds: np.ndarray) -> np.ndarray:
+    """Each row's log odds of the event, from the boosters and baselines that did not see it."""
+    if isinstance(training.outcome, Binary):
+        return own.margins[folds, np.arange(len(folds))]
+    risk = np.empty(len(folds))
+    for fold, margins in enumerate(zip(own.margins, other.margins, strict=True)):
+        held = folds == fold
+        incidence = Incidence.learn([each[~held] for each in margins], training.outcome.take(~held), "breslow")
+        risk[held] = incidence.risk([each[held] for each in margins])
+    return _log_odds(risk)
+
+
+def _log_odds(risk: np.ndarray) -> np.ndarray:
+    return logit(np.clip(risk, 1e-9, 1 - 1e-9))

@@ -1,7 +1,89 @@
-"""Cox regression."""
+"""Ridge Cox regression, with a model for each cause."""
 
-from gapfit.learn.base import Learner
+from typing import ClassVar, Self
+
+import numpy as np
+
+from gapfit.data.outcome import Timed
+from gapfit.errors import InputError
+from gapfit.kernels.cox_fit import RiskSets, Ties
+from gapfit.learn.base import Training
+from gapfit.learn.incidence import CAUSES, Incidence, competes_by_horizon
+from gapfit.learn.regression import Equation, Regression, design_effect, favoured_penalty
+from gapfit.registry import Amount
 
 
-class Cox(Learner):
-    """Cox regression."""
+class Cox(Regression):
+    """Proportional hazards on standardised numbers and dummies, with skewed columns logged and tails bounded.
+
+    `penalty` is the ridge's strength, chosen by default as `Logistic` chooses it. Competing events get a model
+    of their own, and the risk is the cumulative incidence. With `penalty=0` that is computed as R's
+    riskRegression computes it; see `Incidence`.
+    """
+
+    outcomes: ClassVar = (Timed,)
+
+    def __init__(self, *, penalty: Amount | None = None, tame: bool = True, ties: Ties = "efron") -> None:
+        self.penalty = penalty
+        self.tame = tame
+        self.ties = ties
+
+    @property
+    def summary(self) -> str:
+        kind = "Unpenalised" if self.penalty == 0 else "Ridge"
+        return f"{kind} Cox regression" + ", with skewed measurements on a log scale" * self.tame + "."
+
+    def _risk_sets(self, outcome: Timed) -> list[RiskSets]:
+        causes = CAUSES if competes_by_horizon(outcome) else CAUSES[:1]
+        return [RiskSets.of(outcome.time, outcome.cause == cause, self.ties) for cause in causes]
+
+    def tune(self, training: Training, seed: int) -> list[float]:
+        """The penalty for each cause."""
+        if self.penalty is not None:
+            return [float(self.penalty)] * len(CAUSES)
+        matrix = self._learn_design(training)[2][:, 1:]
+        found = [_penalty(risk_sets, matrix, training.groups) for risk_sets in self._risk_sets(timed(training))]
+        return [found[0], found[-1]]
+
+    def fit(self, training: Training, tuning: list[float], seed: int) -> Self:
+        self.taming_, self.design_, matrix = self._learn_design(training)
+        self.penalties_ = tuning
+        coefficients = np.zeros((len(CAUSES), matrix.shape[1]))
+        for cause, risk_sets in enumerate(self._risk_sets(timed(training))):
+            coefficients[cause, 1:] = self._slopes(cause, risk_sets, risk_sets.arrange(matrix[:, 1:]))
+        self.coefficients_, self.competing_coefficients_ = coefficients
+        scores = [matrix @ each for each in coefficients]
+        self.incidence_ = Incidence.learn(scores, timed(training), self.ties, product_limit=self._as_in_r)
+        return self
+
+    @property
+    def _as_in_r(self) -> bool:
+        return self.penalty == 0
+
+    def _slopes(self, cause: int, risk_sets: RiskSets, design: np.ndarray) -> np.ndarray:
+        return risk_sets.fit(design, self.penalties_[cause]).coefficients
+
+    def predict_risk(self, values: np.ndarray) -> np.ndarray:
+        return self.incidence_.risk(self._scores(values, self.coefficients_, self.competing_coefficients_))
+
+    def competing_equation(self) -> Equation:
+        """The log hazard ratio of the competing events. `incidence_.risk` takes both equations' scores."""
+        return self._equation(self.competing_coefficients_)
+
+
+def timed(training: Training) -> Timed:
+    if not isinstance(training.outcome, Timed):
+        raise InputError("Cox regression needs each patient's follow-up time. For a yes/no outcome, use logistic.")
+    return training.outcome
+
+
+def _penalty(risk_sets: RiskSets, matrix: np.ndarray, groups: np.ndarray) -> float:
+    design, slopes = risk_sets.arrange(matrix), np.zeros(matrix.shape[1])
+
+    def refit(penalty: float) -> tuple[np.ndarray, float, float]:
+        fit = risk_sets.fit(design, penalty, slopes, tolerance=1.0)
+        slopes[:] = fit.coefficients
+        freedom = len(slopes) - penalty * np.trace(np.linalg.inv(fit.information))
+        return slopes, freedom, design_effect(design, risk_sets.residuals(design @ slopes)[1], groups[risk_sets.order])
+
+    return favoured_penalty(refit)

@@ -1,6 +1,7 @@
 """The design matrix of a regression: an intercept, standardised numbers and dummies."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,19 +30,25 @@ class Design(Storable):
     @classmethod
     def learn(cls, values: np.ndarray, layout: Layout, standardise: bool = True) -> "Design":
         starts, terms = [1], [(-1.0, 0.0, 1.0)]
-        for j, column in enumerate(values.T):
-            seen, levels = column[~np.isnan(column)], layout.levels[j]
-            if layout.nominal[j]:
+        described = zip(layout.nominal.tolist(), layout.levels.tolist(), *_moments(values), strict=True)
+        for j, (nominal, levels, centre, spread) in enumerate(described):
+            if nominal:
+                seen = values[:, j][~np.isnan(values[:, j])]
                 shares = np.bincount(seen.astype(np.intp), minlength=levels) / len(seen)
                 coded = range(1, levels) if levels <= _MOST_DUMMIES + 1 else range(_MOST_DUMMIES)
                 terms += [(level, shares[level], 2.0) for level in coded]
-            elif seen.min() < seen.max():
-                terms.append((-1.0, seen.mean(), 2.0 if levels == 2 else 1 / seen.std()))
+            elif spread:
+                terms.append((-1.0, centre, 2.0 if levels == 2 else 1 / spread))
             starts.append(len(terms))
         coding = np.array(terms, dtype=float)
         if not standardise:
             coding[:, 2] = 1.0
         return cls(starts, coding)
+
+    @property
+    def blocks(self) -> list[np.ndarray]:
+        """Each column's design columns; none for a constant."""
+        return [np.arange(start, stop) for start, stop in pairwise(self.starts)]
 
     def matrix(self, values: np.ndarray) -> np.ndarray:
         """The design matrix of complete rows."""
@@ -56,6 +63,21 @@ class Design(Storable):
         """Replace column j's `rows` in a design matrix, and keep its Gram matrix true."""
         gram = _NO_GRAM if gram is None else gram
         write_design(design, gram, rows, values, self.terms, self.starts[j], self.starts[j + 1])
+
+
+def _moments(values: np.ndarray) -> tuple[list[float], list[float]]:
+    """Each column's mean and SD over its observed cells; the SD of a constant is exactly zero.
+
+    Spelled out, since `nanmean` and `nanstd` would cost more than a small regression's whole fit.
+    """
+    columns = np.array(values.T, order="C", dtype=float)
+    varies, gaps = np.fmin.reduce(columns, axis=1) < np.fmax.reduce(columns, axis=1), np.isnan(columns)
+    counts = np.maximum(len(values) - gaps.sum(axis=1), 1)
+    columns[gaps] = 0
+    centres = columns.sum(axis=1) / counts
+    columns -= centres[:, None]
+    columns[gaps] = 0
+    return centres.tolist(), (np.sqrt(np.square(columns).sum(axis=1) / counts) * varies).tolist()
 
 
 def scores(design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:

@@ -1,19 +1,24 @@
 """Random forest, calibrated on its out-of-bag predictions."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import logit
 
+from gapfit.data.outcome import Binary, Outcome, Timed
 from gapfit.learn.base import Learner, Training
-from gapfit.learn.calibration import Recalibration
+from gapfit.learn.calibration import Recalibration, fitting_weights
+from gapfit.learn.cox import Cox
 from gapfit.learn.trees import Binning, Growth, Trees, grow_trees
 from gapfit.registry import Count
+from gapfit.resample.search import spread
 from gapfit.storable import Storable
 
 _SLOPE_PRIOR_MEAN, _SLOPE_PRIOR_SD = 1.2, 0.3
 """Averaging trees makes risks timid, so the slope is expected to lie above one."""
+_LEAVES = [1, 2, 3, 5, 7, 10, 14, 20, 30, 45]
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -25,9 +30,12 @@ class ForestCalibration(Storable):
     line: Recalibration
 
     @classmethod
-    def learn(cls, out_of_bag: np.ndarray, event: np.ndarray) -> "ForestCalibration":
-        floor, known = float(min(event.mean(), 1 - event.mean())) / 30, ~np.isnan(out_of_bag)
-        return cls(floor, Recalibration.learn(_log_odds(out_of_bag[known], floor), event[known], _SLOPE_PRIOR_SD))
+    def learn(cls, out_of_bag: np.ndarray, outcome: Outcome) -> "ForestCalibration":
+        event, weights, known = outcome.cases, fitting_weights(outcome), ~np.isnan(out_of_bag)
+        share = float(np.average(event, weights=weights))
+        floor, weights = min(share, 1 - share) / 30, None if weights is None else weights[known]
+        log_odds = _log_odds(np.clip(out_of_bag[known], 0, 1), floor)
+        return cls(floor, Recalibration.learn(log_odds, event[known], _SLOPE_PRIOR_SD, weights))
 
     def apply(self, mean: np.ndarray) -> np.ndarray:
         return self.line.risk(_log_odds(mean, self.floor))
@@ -41,11 +49,15 @@ class Forest(Learner):
     """The mean of `trees` probability trees, each grown on a bootstrap sample.
 
     By default the smallest leaf grows with the cohort, and risks are recalibrated on the predictions of the
-    trees that did not see each patient; to that end whole patients are sampled.
+    trees that did not see each patient; to that end whole patients are sampled. `mtry` columns are tried at
+    each split, by default the square root of their number. For a time to event, see `_target`.
     """
 
+    outcomes: ClassVar = (Binary, Timed)
     splits_by_order = True
     search_space: ClassVar = {"min_leaf": [1, 3, 10, 30]}
+
+    mtry: int | None = None
 
     def __init__(
         self,
@@ -53,27 +65,42 @@ class Forest(Learner):
         trees: Count = 300,
         min_leaf: Count | None = None,
         max_depth: Count | None = None,
+        mtry: Count | None = None,
         calibrate: bool = True,
     ) -> None:
         self.trees = trees
         self.min_leaf = min_leaf
         self.max_depth = max_depth
+        self.mtry = mtry
         self.calibrate = calibrate
 
     @property
     def summary(self) -> str:
         return "A random forest" + ", recalibrated on patients that its trees did not see" * self.calibrate + "."
 
+    def settings_to_try(self, length: int | None, width: int) -> list[dict[str, Any]]:
+        """Given a length, that many leaf sizes, paired with values of `mtry` so that the two are unrelated."""
+        if length is None:
+            return super().settings_to_try(length, width)
+        leaves = spread(_LEAVES, length)
+        tries = spread(list(range(1, width + 1)), len(leaves))
+        ranks = np.argsort(np.argsort((0.5 + _GOLDEN * np.arange(len(leaves))) % 1))
+        return [
+            {"min_leaf": leaf, "mtry": tries[rank * len(tries) // len(leaves)]}
+            for leaf, rank in zip(leaves, ranks, strict=True)
+        ]
+
     def _grow(self, training: Training, seed: int, out_of_bag: bool) -> tuple[Binning, Trees, np.ndarray]:
         values = training.values
+        share = None if self.mtry is None else min((self.mtry + 0.5) / values.shape[1], 1.0)
         binning = Binning.learn(values, training.layout)
         return binning, *grow_trees(
             binning.bins(values),
             training.layout.nominal,
             np.arange(values.shape[1]),
             np.arange(len(values)),
-            training.outcome.event.astype(float),
-            Growth(self.trees, self.min_leaf or max(1, round(len(values) ** 0.5 / 4)), self.max_depth),
+            _target(training),
+            Growth(self.trees, self.min_leaf or max(1, round(len(values) ** 0.5 / 4)), self.max_depth, share),
             seed,
             groups=training.groups if self.calibrate else None,
             out_of_bag=out_of_bag,
@@ -82,7 +109,7 @@ class Forest(Learner):
     def tune(self, training: Training, seed: int) -> ForestCalibration | None:
         if not self.calibrate:
             return None
-        return ForestCalibration.learn(self._grow(training, seed, out_of_bag=True)[2], training.outcome.event)
+        return ForestCalibration.learn(self._grow(training, seed, out_of_bag=True)[2], training.outcome)
 
     def fit(self, training: Training, tuning: ForestCalibration | None, seed: int) -> Self:
         self.binning_, self.trees_, _ = self._grow(training, seed, out_of_bag=False)
@@ -90,5 +117,19 @@ class Forest(Learner):
         return self
 
     def predict_risk(self, values: np.ndarray) -> np.ndarray:
-        risk = self.trees_.predict(self.binning_.bins(values), np.arange(len(values)))
+        risk = np.clip(self.trees_.predict(self.binning_.bins(values), np.arange(len(values))), 0, 1)
         return self.calibration_.apply(risk) if self.calibration_ else risk
+
+
+def _target(training: Training) -> np.ndarray:
+    """A number for each row whose mean, among patients like it, is their risk.
+
+    Under censoring it is a Cox model's risk plus its censoring-weighted error. The weights remove that model's
+    bias, while it stands in for the censored patients, who would otherwise add only noise.
+    """
+    event, weights = training.outcome.cases, fitting_weights(training.outcome)
+    if weights is None or weights.all():
+        return event.astype(float)
+    cox = Cox()
+    guess = cox.fit(training, cox.tune(training, 0), 0).predict_risk(training.values)
+    return guess + weights * (event - guess)
