@@ -5,6 +5,7 @@ from typing import Any
 from gapfit.ampute.base import Mechanism
 from gapfit.ampute.columns import choose_columns
 from gapfit.ampute.correlated import Correlated
+from gapfit.ampute.extremes import Extremes
 from gapfit.ampute.mar import MAR
 from gapfit.ampute.mcar import MCAR
 from gapfit.ampute.mnar import MNAR
@@ -17,6 +18,7 @@ __all__ = [
     "MECHANISMS",
     "MNAR",
     "Correlated",
+    "Extremes",
     "Mechanism",
     "Panel",
     "choose_columns",
@@ -28,6 +30,7 @@ MECHANISMS: dict[str, type[Mechanism]] = {
     "mar": MAR,
     "mnar": MNAR,
     "correlated": Correlated,
+    "extremes": Extremes,
     "panel": Panel,
 }
 

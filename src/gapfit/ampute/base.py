@@ -1,12 +1,14 @@
 """What every mechanism shares: a rate, the columns it masks, and the draw of the mask."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import ClassVar, Self
 
 import numpy as np
 
+from gapfit.ampute.columns import can_drive
+from gapfit.data.labels import label_key
 from gapfit.data.schema import Layout
 from gapfit.errors import InputError
 from gapfit.registry import check_settings
@@ -26,6 +28,8 @@ class Mechanism:
     """One line for a reader of the report."""
     driven: ClassVar[bool] = False
     """Whether it uses a driver. The others ignore one."""
+    usual_driver: ClassVar[str | None] = None
+    """The name of the column that drives it if no other is named, in any case of letters."""
     ceiling: ClassVar[float] = CAP
     """The rate must stay below this."""
 
@@ -39,17 +43,32 @@ class Mechanism:
             )
         check_settings(self)
 
-    def fit(self, values: np.ndarray, layout: Layout, columns: Sequence[int], driver: int | None = None) -> Self:
+    def fit(
+        self,
+        values: np.ndarray,
+        layout: Layout,
+        columns: Sequence[int],
+        driver: int | None = None,
+        names: Sequence[Hashable] = (),
+    ) -> Self:
         """Learn from training rows, with NaN for gaps, how to mask the `columns` at these positions.
 
+        `names` are those of all the columns, among which it looks for its `usual_driver`.
         Afterwards `columns_` lists those that can be hidden, and `driver_` is the driver in use, or None.
         """
         self.columns_ = [int(column) for column in dict.fromkeys(columns)]
+        if driver is None:
+            usual = (j for j in self.usual_drivers(names) if can_drive(values[:, j]) and not layout.nominal[j])
+            driver = next(usual, None)
         self.driver_ = driver if self.driven else None
         if np.isnan(values[:, self.columns_]).all():
             raise InputError("The columns to mask hold no value in the training rows. Name other columns.")
         self._fit(values, layout)
         return self
+
+    def usual_drivers(self, names: Sequence[Hashable]) -> list[int]:
+        """Where `usual_driver` stands among `names`."""
+        return [j for j, name in enumerate(names) if label_key(name) == self.usual_driver]
 
     def _fit(self, values: np.ndarray, layout: Layout) -> None:
         """Learn the parameters. `columns_` and `driver_` are set, and may be revised."""

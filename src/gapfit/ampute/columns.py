@@ -29,13 +29,18 @@ def choose_columns(
 
 
 def default_driver(values: np.ndarray, columns: Sequence[int]) -> int:
-    """The first of `columns` that varies and is observed in at least half of the rows."""
+    """The first of `columns` that can drive."""
     for column in columns:
-        if varies(values[:, column]) and np.isnan(values[:, column]).mean() <= 0.5:
+        if can_drive(values[:, column]):
             return column
     raise InputError(
         "None of the columns to mask can be the driver: each is constant or more than half missing. Name a driver."
     )
+
+
+def can_drive(values: np.ndarray) -> bool:
+    """Whether a column varies, and is observed in at least half of the rows."""
+    return varies(values) and bool(np.isnan(values).mean() <= 0.5)
 
 
 def varies(values: np.ndarray) -> bool:

@@ -30,7 +30,9 @@ class UpperTail:
         return np.where(np.isnan(values - self.cut), self.share, known)
 
 
-def meet_rate(rate: float, high: float, membership: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def meet_rate(
+    rate: float, high: float | np.ndarray, membership: np.ndarray, observed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """For each column, the probabilities outside and inside a tail that hide `rate` of its observed cells.
 
     The second is `high`, unless so many of those cells lie in the tail that it alone would overshoot.

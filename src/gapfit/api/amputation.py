@@ -67,11 +67,13 @@ def ampute(
     named = [resolve_column(name, list(frame), "a column to mask") for name in as_list(columns)]
     named = named or _measurements(frame)
     drivers = [] if driver is None else [resolve_column(driver, list(frame), "the driver")]
-    used = _readable(frame, [*named, *drivers])
+    usual = [frame.columns[j] for j in method.usual_drivers(list(frame))]
+    used = _readable(frame, [*named, *(drivers or usual)])
     schema = Schema.learn(used)
     listed, position = choose_columns(schema, named, *drivers)
     values = schema.encode(used).values
-    mask = method.fit(values, schema.layout, listed, position).mask(values, derive_seed(seed, "ampute"))
+    method.fit(values, schema.layout, listed, position, schema.names)
+    mask = method.mask(values, derive_seed(seed, "ampute"))
 
     hidden = np.zeros(frame.shape, dtype=bool)
     hidden[:, [list(frame).index(name) for name in schema.names]] = mask

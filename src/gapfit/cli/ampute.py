@@ -11,13 +11,16 @@ from gapfit.options import split_list
 
 def ampute(
     data: option.Data,
-    mechanism: Annotated[str, option.listed("M", "mcar, mar, mnar, correlated or panel.")],
+    mechanism: Annotated[str, option.listed("M", "mcar, mar, mnar, correlated, extremes or panel.")],
     rate: Annotated[float, option.listed("R", "The share of observed cells to hide, such as 0.3.")],
     columns: Annotated[
         list[str] | None, option.listed("COL,..", "The columns to mask. By default, the numeric measurements.")
     ] = None,
     driver: Annotated[
-        str | None, option.listed("COL", "What mar depends on. By default, the first column to mask.")
+        str | None,
+        option.listed(
+            "COL", "What mar and extremes depend on. By default, the first column to mask; for extremes, age."
+        ),
     ] = None,
     seed: option.Seed = 0,
     out: Annotated[Path | None, option.listed("FILE", "The CSV file to write. By default, stdout.")] = None,
