@@ -2,20 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Protocol, Self
 
 import numpy as np
 
 from gapfit.impute.base import Imputer
+from gapfit.impute.noise import Noise, noise_by_content, noise_by_number
 from gapfit.impute.tables import Table
-from gapfit.kernels.random import hash_rows, keyed_uniforms
 from gapfit.seeds import derive_seed
 
 _START_VALUES = 32
-
-Noise = Callable[[np.ndarray, int], np.ndarray]
-"""Given rows and the number of a step, a uniform random number for each row."""
 
 
 class ColumnModel(Protocol):
@@ -112,7 +108,7 @@ class ChainedImputer(Imputer):
     ) -> tuple[np.ndarray, Models, int]:
         seed = derive_seed(self.seed_, "training", draw)
         rng = np.random.default_rng(seed)
-        noise = partial(keyed_uniforms, hash_rows(np.arange(len(values))[:, None].copy(), seed))
+        noise = noise_by_number(np.arange(len(values)), seed)
         missing = [target.missing for target in targets]
         table = self._start(values, missing, noise, training=True)
         models: Models = [None] * len(targets)
@@ -133,11 +129,12 @@ class ChainedImputer(Imputer):
         return np.array(table.columns.T, order="C"), kept, sweeps
 
     def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
-        # Single precision, so that a value's last bits, which files do not always keep, change no draw.
-        with np.errstate(over="ignore"):
-            words = np.where(np.isnan(values), -1, (values + 0.0).astype(np.float32).view(np.int32))
-        keys = hash_rows(words.astype(np.int64, order="C"), derive_seed(self.seed_, "new", draw))
-        return self._replay(values, draw, partial(keyed_uniforms, keys))
+        return self._replay(values, draw, noise_by_content(values, derive_seed(self.seed_, "new", draw)))
+
+    def fill_patients(self, values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """The first draw of rows, in which those of one patient share their random numbers."""
+        noise = noise_by_number(groups, derive_seed(self.seed_, "patients"))
+        return self._finish(values, self._replay(values, 0, noise))
 
     def _fill_steadily(self, values: np.ndarray, draw: int) -> np.ndarray:
         if self.n_draws == 1 or not self.steady_risks:

@@ -16,7 +16,10 @@ class ForestChain(ChainedImputer):
     def _table(self, values: np.ndarray, training: bool) -> BinnedTable:
         return BinnedTable(values, self.coding_)
 
-    def _grow(self, table: BinnedTable, target: Target, growth: Growth, rng: np.random.Generator) -> Trees:
+    def _grow(
+        self, table: BinnedTable, target: Target, growth: Growth, rng: np.random.Generator, out_of_bag: bool = False
+    ) -> tuple[Trees, np.ndarray]:
+        """The forest and, if asked for, each observed row's prediction by the trees that did not see its patient."""
         others = np.array([j for j in sorted(self.order_) if j != target.index], dtype=np.int64)
         return grow_trees(
             table.bins,
@@ -27,4 +30,6 @@ class ForestChain(ChainedImputer):
             growth,
             int(rng.integers(2**62)),
             levels=target.levels,
-        )[0]
+            groups=self._groups[target.observed] if out_of_bag else None,
+            out_of_bag=out_of_bag,
+        )

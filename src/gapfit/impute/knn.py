@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from gapfit.impute.base import Imputer
+from gapfit.impute.neighbours import Neighbours, shuffled
 from gapfit.impute.simple import typical_values
-from gapfit.kernels.neighbours import nearest_donors
 from gapfit.registry import Count
 
 
@@ -40,31 +40,21 @@ class KNNImputer(Imputer):
         if not self.standardise:
             self.scale_ = np.ones(len(spread))
         self.caps_ = np.where(unordered, self.scale_**-2, np.inf).astype(np.float32)
-        # Ties go to the earlier donor, and files are often sorted by outcome or site.
-        self.donors_ = values[np.random.default_rng(0).permutation(len(values))]
+        self.donors_ = shuffled(values)
         return [self._fill(values, 0)]
 
-    def _scaled(self, values: np.ndarray) -> np.ndarray:
-        return ((values - self.typical_) / self.scale_).astype(np.float32, order="C")
-
     def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
-        gaps = np.isnan(values)
-        rows, columns = np.nonzero(gaps)
-        starts = np.concatenate([[0], np.cumsum(gaps.sum(axis=1))])
-        found = np.full((len(rows), self.neighbours), -1)
-        distances = np.full(found.shape, np.inf, dtype=np.float32)
-        donors = np.array(self._scaled(self.donors_).T, order="C")
-        nearest_donors(self._scaled(values), donors, self.caps_, starts, columns.copy(), distances, found)
-
-        filled = np.where(gaps, self.typical_, values)
-        for j in np.unique(columns):
-            cells = np.flatnonzero((columns == j) & (found[:, 0] >= 0))
-            real = found[cells] >= 0
-            theirs = np.where(real, self.donors_[found[cells], j], 0.0)
+        queries, donors = ((side - self.typical_) / self.scale_ for side in (values, self.donors_))
+        neighbours = Neighbours.search(queries, donors, self.caps_, self.neighbours, squared=True)
+        filled = np.where(np.isnan(values), self.typical_, values)
+        for j in np.unique(neighbours.columns):
+            rows, found = neighbours.of_column(j)
+            real = found >= 0
+            theirs = np.where(real, self.donors_[found, j], 0.0)
             if self.layout_.levels[j]:
-                votes = np.zeros((len(cells), self.layout_.levels[j]))
-                np.add.at(votes, (np.arange(len(cells))[:, None], theirs.astype(np.intp)), real)
-                filled[rows[cells], j] = votes.argmax(axis=1)
+                votes = np.zeros((len(rows), self.layout_.levels[j]))
+                np.add.at(votes, (np.arange(len(rows))[:, None], theirs.astype(np.intp)), real)
+                filled[rows, j] = votes.argmax(axis=1)
             else:
-                filled[rows[cells], j] = theirs.sum(axis=1) / real.sum(axis=1)
+                filled[rows, j] = theirs.sum(axis=1) / real.sum(axis=1)
         return filled

@@ -15,17 +15,27 @@ class MICEImputer(ChainedImputer):
     """Chained equations: linear models for numbers, logistic for flags and multinomial for categories.
 
     Each of the `m` draws takes its coefficients from their posterior, and adds the model's own noise
-    (van Buuren and Groothuis-Oudshoorn 2011).
+    (van Buuren and Groothuis-Oudshoorn 2011). With `shrink` the data choose the strength of a ridge prior, which
+    suits prediction. Without it the prior stays faint, so that weak associations survive to be estimated.
     """
 
     summary = "Multiple imputation by chained Bayesian regressions."
     complexity = 1
+    shrink = True
 
     def __init__(
-        self, *, m: Count = 5, sweeps: Count = 5, steady_risks: bool = True, clip: bool = True, random_state: Any = None
+        self,
+        *,
+        m: Count = 5,
+        sweeps: Count = 5,
+        shrink: bool = True,
+        steady_risks: bool = True,
+        clip: bool = True,
+        random_state: Any = None,
     ) -> None:
         self.m = m
         self.sweeps = sweeps
+        self.shrink = shrink
         self.steady_risks = steady_risks
         self.clip = clip
         self.random_state = random_state
@@ -38,5 +48,5 @@ class MICEImputer(ChainedImputer):
 
     def _fit_column(self, table: DesignTable, target: Target, previous: Any, rng: np.random.Generator) -> ColumnModel:
         if target.levels:
-            return draw_logistic(table, target, previous, rng)
-        return draw_linear(table, target, previous and previous.penalty, rng)
+            return draw_logistic(table, target, previous, rng, self.shrink)
+        return draw_linear(table, target, previous and previous.penalty, rng, self.shrink)

@@ -1,14 +1,14 @@
 """Multiple imputation by random forests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from gapfit.impute.chained import Target
+from gapfit.impute.chained import ColumnModel, Target
 from gapfit.impute.forests import ForestChain
 from gapfit.impute.tables import BinnedTable
-from gapfit.kernels.donors import group_by_leaf, match_leaves
+from gapfit.kernels.donors import group_by_leaf, match_leaves, match_means
 from gapfit.learn.trees import Growth, Trees
 from gapfit.registry import Count
 from gapfit.storable import Storable
@@ -29,10 +29,34 @@ class LeafMatching(Storable):
         return self.distinct[self.donor_codes[places]]
 
 
-class MICEForestImputer(ForestChain):
-    """Chained equations that copy the value of a patient in the same leaf of a random tree (Doove et al. 2014)."""
+@dataclass(frozen=True)
+class ForestMeanMatching(Storable):
+    """One column's observed values in order of their out-of-bag prediction, unlinked from the other columns."""
 
-    summary = "Multiple imputation that borrows real values from patients whom a random forest finds alike."
+    trees: Trees
+    donor_means: np.ndarray
+    donor_values: np.ndarray
+    donors: int
+
+    def fill(self, table: BinnedTable, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+        means = self.trees.predict(table.bins, rows)
+        return self.donor_values[match_means(self.donor_means, means, self.donors, uniforms)]
+
+
+class MICEForestImputer(ForestChain):
+    """Chained equations that copy the value of a patient in the same leaf of a random tree (Doove et al. 2014).
+
+    With `donors`, they copy from one of that many patients whose predicted value is nearest. Donors are predicted
+    by the trees that did not see them, or each would be matched on its own value and the draws would be too
+    narrow. Unordered categories have no mean, and are still drawn from the leaves.
+    """
+
+    donors: int | None = None
+
+    @property
+    def summary(self) -> str:  # type: ignore[override]
+        alike = "whom a random forest finds alike" if self.donors is None else "with a similar random-forest prediction"
+        return f"Multiple imputation that borrows real values from patients {alike}."
 
     def __init__(
         self,
@@ -41,6 +65,7 @@ class MICEForestImputer(ForestChain):
         sweeps: Count = 5,
         trees: Count = 10,
         min_leaf: Count = 5,
+        donors: Count | None = None,
         steady_risks: bool = True,
         clip: bool = True,
         random_state: Any = None,
@@ -49,13 +74,20 @@ class MICEForestImputer(ForestChain):
         self.sweeps = sweeps
         self.trees = trees
         self.min_leaf = min_leaf
+        self.donors = donors
         self.steady_risks = steady_risks
         self.clip = clip
         self.random_state = random_state
 
-    def _fit_column(self, table: BinnedTable, target: Target, previous: Any, rng: np.random.Generator) -> LeafMatching:
-        trees = self._grow(table, target, Growth(self.trees, self.min_leaf), rng)
-        distinct, codes = np.unique(table.columns[target.index].take(target.observed), return_inverse=True)
+    def _fit_column(self, table: BinnedTable, target: Target, previous: Any, rng: np.random.Generator) -> ColumnModel:
+        growth, values = Growth(self.trees, self.min_leaf), table.columns[target.index].take(target.observed)
+        if self.donors is not None and not self.layout_.nominal[target.index]:
+            trees, means = self._grow(table, replace(target, levels=0), growth, rng, out_of_bag=True)
+            # A row that every tree saw has no prediction, and sorts last.
+            if len(order := means.argsort()[: np.count_nonzero(~np.isnan(means))]):
+                return ForestMeanMatching(trees, means[order], values[order], min(int(self.donors), len(order)))
+        trees, _ = self._grow(table, target, growth, rng)
+        distinct, codes = np.unique(values, return_inverse=True)
         codes = codes.astype(np.min_scalar_type(len(distinct)))
         order = codes.argsort(kind="stable")
         members, starts = group_by_leaf(trees.nodes, trees.roots, table.bins, target.observed[order])

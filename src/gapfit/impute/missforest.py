@@ -62,7 +62,7 @@ class MissForestImputer(ForestChain):
 
     def _fit_column(self, table: BinnedTable, target: Target, previous: Any, rng: np.random.Generator) -> ForestGuess:
         growth = Growth(self.trees, 1 if target.levels else self.min_leaf, column_share=self.column_share)
-        return ForestGuess(self._grow(table, target, growth, rng), target.levels > 0)
+        return ForestGuess(self._grow(table, target, growth, rng)[0], target.levels > 0)
 
     def _run(self, table: Table, models: Models, sweeps: Iterator[None]) -> tuple[Table, Models, int]:
         if not self.stop_early:

@@ -46,17 +46,20 @@ class PMMImputer(MICEImputer):
         m: Count = 5,
         sweeps: Count = 5,
         donors: Count = 5,
+        shrink: bool = True,
         steady_risks: bool = True,
         clip: bool = True,
         random_state: Any = None,
     ) -> None:
-        super().__init__(m=m, sweeps=sweeps, steady_risks=steady_risks, clip=clip, random_state=random_state)
+        super().__init__(
+            m=m, sweeps=sweeps, shrink=shrink, steady_risks=steady_risks, clip=clip, random_state=random_state
+        )
         self.donors = donors
 
     def _fit_column(self, table: DesignTable, target: Target, previous: Any, rng: np.random.Generator) -> ColumnModel:
         if self.layout_.nominal[target.index] or target.levels == 2:
-            return draw_logistic(table, target, previous, rng)
-        regression = draw_linear(table, target, previous and previous.penalty, rng)
+            return draw_logistic(table, target, previous, rng, self.shrink)
+        regression = draw_linear(table, target, previous and previous.penalty, rng, self.shrink)
         drawn, estimated = regression.coefficients
         means = scores(table.matrix, target.observed, estimated)
         values = table.columns[target.index].take(target.observed)

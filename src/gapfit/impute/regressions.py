@@ -50,10 +50,13 @@ def _predictors(table: DesignTable, j: int) -> np.ndarray:
     return np.sort(others[np.argsort(-strength, kind="stable")[:_MOST_TERMS]])
 
 
-def draw_linear(table: DesignTable, target: Target, penalty: float | None, rng: np.random.Generator) -> Regression:
+def draw_linear(
+    table: DesignTable, target: Target, penalty: float | None, rng: np.random.Generator, shrink: bool = True
+) -> Regression:
     """Draw from the conjugate posterior under a ridge prior whose strength the evidence chooses.
 
-    `penalty` is the last sweep's, if there was one. The model comes back in the column's own units.
+    `penalty` is the last sweep's, if there was one. Without `shrink` the prior stays at the weight of one row.
+    The model comes back in the column's own units.
     """
     if len(target.missing) < len(target.observed):
         part = table.matrix.take(target.missing, axis=0)
@@ -67,7 +70,7 @@ def draw_linear(table: DesignTable, target: Target, penalty: float | None, rng: 
         used,
         own,
         penalty or 1.0,
-        3 if penalty is None else 1,
+        (3 if penalty is None else 1) if shrink else 0,
         rng.chisquare(len(target.observed) - 1),
         rng.standard_normal(len(used)),
     )
@@ -78,7 +81,7 @@ def draw_linear(table: DesignTable, target: Target, penalty: float | None, rng: 
 
 
 def draw_logistic(
-    table: DesignTable, target: Target, previous: Classification | None, rng: np.random.Generator
+    table: DesignTable, target: Target, previous: Classification | None, rng: np.random.Generator, shrink: bool = True
 ) -> Classification:
     """Draw from the posterior of a binary or multinomial logistic model, by its normal approximation.
 
@@ -113,7 +116,8 @@ def draw_logistic(
                 own += deviation
             if odds is not None:
                 odds[level] = np.exp(np.clip(design @ own, -200, 200))
-        penalty = max((freedom + 1) / (squares + 0.05), 0.02)
+        if shrink:
+            penalty = max((freedom + 1) / (squares + 0.05), 0.02)
 
     placed = np.zeros((target.levels, len(table.gram)))
     placed[:, used] = coefficients

@@ -23,6 +23,7 @@ def nearest_donors(
     queries: np.ndarray,
     donors: np.ndarray,
     caps: np.ndarray,
+    squared: bool,
     gap_starts: np.ndarray,
     gap_columns: np.ndarray,
     distances: np.ndarray,
@@ -30,13 +31,13 @@ def nearest_donors(
 ) -> None:
     """Write into found[gap] the nearest donors that have that gap's column, nearest first.
 
-    `queries` is rows x columns and `donors` columns x rows, both float32 with NaN for gaps. Query i has the
-    gaps gap_starts[i] to gap_starts[i + 1] - 1. Distance is the mean, over the columns that both rows have, of
-    the squared difference held to that column's cap. `distances` comes filled with inf, and `found` keeps its
-    filling where donors run out. Each distance is summed in column order, not by a matrix product, whose
-    rounding would let the other queries decide between tied donors.
+    `queries` is rows x columns and `donors` columns x rows, with NaN for gaps; they, `caps` and `distances` have
+    one precision. Query i has the gaps gap_starts[i] to gap_starts[i + 1] - 1. Distance is the mean, over the
+    columns that both rows have, of the squared or absolute difference held to that column's cap. `distances` comes
+    filled with inf, and `found` keeps its filling where donors run out. Each distance is summed in column order,
+    not by a matrix product, whose rounding would let the other queries decide between tied donors.
     """
-    sums, shared = np.empty(_DONOR_BLOCK, np.float32), np.empty(_DONOR_BLOCK, np.float32)
+    sums, shared = np.empty(_DONOR_BLOCK, caps.dtype), np.empty(_DONOR_BLOCK, caps.dtype)
     zero, one = np.float32(0), np.float32(1)
     for first_query in range(0, len(queries), _QUERY_BLOCK):
         for first in range(0, donors.shape[1], _DONOR_BLOCK):
@@ -52,9 +53,9 @@ def nearest_donors(
                     if value == value:
                         for t in range(size):
                             difference = donors[uint64(column), uint64(first) + t] - value
-                            square = difference * difference
-                            sums[t] += (cap if square > cap else square) if square == square else zero
-                            shared[t] += one if square == square else zero
+                            term = difference * difference if squared else abs(difference)
+                            sums[t] += (cap if term > cap else term) if term == term else zero
+                            shared[t] += one if term == term else zero
                 for t in range(size):
                     sums[t] /= shared[t]
                 worst = np.float32(np.inf)

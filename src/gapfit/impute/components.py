@@ -1,0 +1,109 @@
+"""What the two principal-component imputers share: the EM fit, and its replay on new rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gapfit.impute.base import Imputer
+from gapfit.impute.coordinates import Coordinates
+from gapfit.kernels.gaussian import fill_normal
+from gapfit.registry import Count
+from gapfit.storable import Storable
+
+_PRIOR_ROWS = 1.0
+"""Rows of unrelated columns that are added, so that collinear or seldom observed ones cannot be fitted exactly."""
+_MOST_STEPS = 200
+_NOT_WANTED = np.empty((0, 0))
+
+ROUGHLY = 1e-2
+"""A tolerance for a fit that only guides another."""
+
+Variances = Callable[[np.ndarray, float], tuple[np.ndarray, float]]
+"""From descending eigenvalues and the noise so far, the variances along the kept components, and the new noise."""
+
+
+@dataclass(frozen=True)
+class Components(Storable):
+    """A normal distribution whose covariance is that of `count` components, plus equal noise in every direction."""
+
+    mean: np.ndarray
+    precision: np.ndarray
+    count: int
+    noise: float
+
+    @classmethod
+    def none(cls, size: int) -> "Components":
+        return cls(np.zeros(size), np.eye(size), 0, 1.0)
+
+    def expect(self, coded: np.ndarray) -> np.ndarray:
+        """The rows, with each gap at its expectation given the rest of its row."""
+        centred = coded - self.mean
+        fill_normal(self.precision, centred, np.empty(len(coded)), _NOT_WANTED)
+        return centred + self.mean
+
+    def refitted(self, coded: np.ndarray, variances: Variances, tolerance: float = 1e-3) -> "Components":
+        """Take EM steps from here, until no covariance moves by `tolerance`.
+
+        Only the gaps count as latent, so each step finds the best components at once: the eigenvectors of the
+        covariance that the completed rows are expected to have.
+        """
+        model, identity, covariance = self, np.eye(len(self.mean)), np.inf
+        for _ in range(_MOST_STEPS):
+            centred, uncertainty = coded - model.mean, np.zeros_like(identity)
+            fill_normal(model.precision, centred, np.empty(len(coded)), uncertainty)
+            shift = centred.mean(axis=0)
+            scatter = centred.T @ centred + uncertainty - len(coded) * np.outer(shift, shift)
+            expected = (scatter + _PRIOR_ROWS * identity) / (len(coded) + _PRIOR_ROWS)
+            eigenvalues, axes = np.linalg.eigh(expected, UPLO="L")
+            kept, noise = variances(eigenvalues[::-1], model.noise)
+            axes = np.array(axes[:, ::-1][:, : len(kept)])
+            precision = identity / noise + axes * (1 / kept - 1 / noise) @ axes.T
+            model = Components(model.mean + shift, precision, len(kept), noise)
+            before, covariance = covariance, identity * noise + axes * (kept - noise) @ axes.T
+            if np.abs(covariance - before).max() < tolerance:
+                break
+        return model
+
+
+def most_likely(count: int) -> Variances:
+    """The maximum-likelihood variances of `count` components, which is fewer than the coordinates."""
+    return lambda eigenvalues, noise: (eigenvalues[:count], float(eigenvalues[count:].mean()))
+
+
+def most_components(coded: np.ndarray) -> int:
+    """As many as leave three observed values to each parameter. With more, the noise can be fitted away."""
+    counts = np.arange(coded.shape[1])
+    parameters = counts * (len(counts) - (counts - 1) / 2)
+    return int(counts[3 * parameters <= np.count_nonzero(~np.isnan(coded))].max())
+
+
+class ComponentImputer(Imputer):
+    """Fits principal components to standardised rows, and fills each gap with its conditional expectation."""
+
+    complexity = 1
+
+    def __init__(self, *, components: Count | None = None, clip: bool = True, random_state: Any = None) -> None:
+        self.components = components
+        self.clip = clip
+        self.random_state = random_state
+
+    @property
+    def n_components_(self) -> int:
+        """How many components the fit kept."""
+        return self.model_.count
+
+    def _fit_components(self, coded: np.ndarray) -> Components:
+        """`coded` has two or more coordinates."""
+        raise NotImplementedError
+
+    def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
+        self.coordinates_ = Coordinates.learn(values, self.layout_)
+        coded = self.coordinates_.encode(values)
+        self.model_ = self._fit_components(coded) if coded.shape[1] > 1 else Components.none(coded.shape[1])
+        return [self._fill(values, 0)]
+
+    def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
+        filled = self.coordinates_.complete(values, self.model_.expect(self.coordinates_.encode(values)))
+        return np.where(self.layout_.levels > 0, self.layout_.possible(filled), filled)

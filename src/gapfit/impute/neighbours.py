@@ -1,0 +1,48 @@
+"""The search that the two neighbour imputers share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapfit.kernels.neighbours import nearest_donors
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """For each gap, row by row, the nearest donors that have its column."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    found: np.ndarray
+    """Gaps x neighbours: the donors' rows, nearest first, and -1 where they run out."""
+    distances: np.ndarray
+
+    @classmethod
+    def search(
+        cls, queries: np.ndarray, donors: np.ndarray, caps: np.ndarray, count: int, squared: bool
+    ) -> "Neighbours":
+        """`queries` and `donors` are scaled rows, in the precision of `caps`, which limit each column's term."""
+        gaps = np.isnan(queries)
+        rows, columns = np.nonzero(gaps)
+        starts = np.concatenate([[0], np.cumsum(gaps.sum(axis=1))])
+        found = np.full((len(rows), count), -1)
+        distances = np.full(found.shape, np.inf, dtype=caps.dtype)
+        queries, donors = (np.array(side, dtype=caps.dtype, order="C") for side in (queries, donors.T))
+        nearest_donors(queries, donors, caps, squared, starts, columns.copy(), distances, found)
+        return cls(rows, columns, found, distances)
+
+    def of_column(self, j: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that lack column j and have a donor for it, and their part of `found`."""
+        cells = np.flatnonzero((self.columns == j) & (self.found[:, 0] >= 0))
+        return self.rows[cells], self.found[cells]
+
+
+def shuffled(values: np.ndarray) -> np.ndarray:
+    """Rows to serve as donors. Ties go to the earlier donor, and files are often sorted by outcome or site."""
+    return values[np.random.default_rng(0).permutation(len(values))]
+
+
+def commonest(levels: np.ndarray) -> np.ndarray:
+    """The commonest in each row, where NaN has no vote. A tie goes to the earlier, so that no level is favoured."""
+    votes = sum(levels == voter[:, None] for voter in levels.T)
+    return levels[np.arange(len(levels)), np.argmax(votes, axis=1)]
