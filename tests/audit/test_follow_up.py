@@ -111,6 +111,15 @@ def test_strengths_and_gaps_are_those_that_complete_follow_up_would_show(rng):
     assert share == pytest.approx(gaps[event].mean(), abs=0.012)
 
 
+def test_gaps_that_only_follow_the_time_of_entry_say_nothing_of_the_outcome(rng):
+    frame, _ = simulated(rng, 20_000)
+    gaps = rng.random(len(frame)) < np.where(frame["entry"] < 4, 0.9, 0.2)
+    result = audit(frame.drop(columns="entry").assign(lab=frame["marker"].mask(gaps)), horizon=7)
+    shares = Overview.of(result).missingness.by_column.loc[0, ["share_events", "share_non_events"]]
+    assert shares.tolist() == pytest.approx([gaps.mean()] * 2, abs=0.025)
+    assert result.strengths["auroc_missingness"].max() < 0.52
+
+
 def test_tables_by_status_agree_with_pandas_and_survive_storage(pbc):
     stored = TypeAdapter(Overview)
     overview = stored.validate_python(stored.dump_python(Overview.of(audit(pbc))))

@@ -64,12 +64,12 @@ def _against(column: Column, values: np.ndarray, event: np.ndarray, strength: St
 
 
 def _by_missingness(seen: np.ndarray, event: np.ndarray, area: float, did: str) -> str | None:
-    if np.isnan(area):
+    if seen.all() or not seen.any():
         return None
     for rows, state in [(seen, "filled in"), (~seen, "empty")]:
         if fact := _one_sided(rows, event, did):
             return f"where it is {state}, {fact}"
-    if _too_strong(area, event, _HONEST_CATEGORY):
+    if not np.isnan(area) and _too_strong(area, event, _HONEST_CATEGORY):
         return f"whether it is empty has an AUROC of {area:.3f} by itself, for who {did}"
     return None
 

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from gapfit.audit.result import Audit
-from gapfit.audit.strength import at_horizon
+from gapfit.audit.strength import gap_shares
 from gapfit.data.columns import learn_column
 from gapfit.data.frames import Table
-from gapfit.metrics import censoring_weights
 from gapfit.stats.little import LittleTest, little_test
 
 _CAVEAT = "It cannot tell missing at random from missing not at random."
@@ -55,13 +54,8 @@ def profile_missingness(audit: Audit, most_patterns: int = 12) -> Missingness:
     names = pd.Series(list(audit.predictors.columns), dtype=object)
     gaps = audit.predictors.isna().to_numpy(bool)
     by_column = pd.DataFrame({"column": names, "missing": gaps.sum(axis=0), "share": gaps.mean(axis=0)})
-    by_column["share_events"] = by_column["share_non_events"] = np.nan
-    if audit.outcome is not None:
-        outcome = at_horizon(audit.outcome)
-        weights = censoring_weights(outcome)
-        for name, rows in [("share_events", outcome.cases), ("share_non_events", outcome.controls)]:
-            if rows.any():
-                by_column[name] = np.average(gaps[rows], axis=0, weights=weights[rows])
+    shares = [(np.nan, np.nan) if audit.outcome is None else gap_shares(each, audit.outcome) for each in gaps.T]
+    by_column[["share_events", "share_non_events"]] = np.array(shares)
 
     _, first, counts = np.unique(np.packbits(gaps, axis=1), axis=0, return_index=True, return_counts=True)
     commonest = np.argsort(-counts, kind="stable")[:most_patterns]

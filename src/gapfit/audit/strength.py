@@ -7,7 +7,7 @@ import pandas as pd
 
 from gapfit.data.columns import Column
 from gapfit.data.outcome import Binary, Outcome, Timed
-from gapfit.metrics import auroc
+from gapfit.metrics import auroc, censoring_weights
 
 _FOLDS = 5
 _BANDS = 20
@@ -26,15 +26,16 @@ class Strength:
     by_missingness: float
 
 
-def at_horizon(outcome: Outcome) -> Outcome:
+def _at_horizon(outcome: Outcome) -> Outcome:
     """What a column is scored against: with no horizon, whether the event was ever seen."""
     return Binary(outcome.cases) if isinstance(outcome, Timed) and np.isinf(outcome.horizon) else outcome
 
 
 def measure_strength(column: Column, values: np.ndarray, outcome: Outcome) -> Strength:
     """Numbers are ranked as they stand. Categories and U-shaped numbers are scored on held-out rows."""
-    gaps, outcome = np.isnan(values), at_horizon(outcome)
-    by_missingness = _either_way(outcome, gaps) if 0 < gaps.sum() < len(gaps) else np.nan
+    gaps, outcome = np.isnan(values), _at_horizon(outcome)
+    among_events, among_others = gap_shares(gaps, outcome)
+    by_missingness = (1 + abs(among_events - among_others)) / 2 if 0 < gaps.sum() < len(gaps) else np.nan
     values, outcome = values[~gaps], outcome.take(np.flatnonzero(~gaps))
     if min(outcome.cases.sum(), outcome.controls.sum()) < _FEWEST_OF_A_CLASS:
         return Strength(np.nan, by_missingness)
@@ -47,6 +48,21 @@ def measure_strength(column: Column, values: np.ndarray, outcome: Outcome) -> St
     # Taking the greater of two noisy figures would flatter every column, so bands must win clearly.
     clearly = banded - ranked > 2 * standard_error(banded, outcome.cases[outcome.cases | outcome.controls])
     return Strength(banded if clearly else ranked, by_missingness)
+
+
+def gap_shares(gaps: np.ndarray, outcome: Outcome) -> tuple[float, float]:
+    """The share with a gap among patients with the event, and among those without.
+
+    Censoring is allowed for separately with and without the gap, since a test that came into use late is
+    missing in those followed longest. NaN if either kind of patient is not followed to the horizon.
+    """
+    outcome, weights = _at_horizon(outcome), np.zeros(len(gaps))
+    for rows in (np.flatnonzero(gaps), np.flatnonzero(~gaps)):
+        weights[rows] = censoring_weights(outcome.take(rows))
+    events, others = weights[outcome.cases], weights[outcome.controls]
+    if not (len(events) and len(others) and np.isclose(weights.sum(), len(gaps), rtol=1e-9)):
+        return np.nan, np.nan
+    return events @ gaps[outcome.cases] / events.sum(), others @ gaps[outcome.controls] / others.sum()
 
 
 def standard_error(area: float, event: np.ndarray) -> float:

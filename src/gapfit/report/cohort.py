@@ -67,7 +67,7 @@ def cohort_drawings(audit: Overview) -> Drawings:
     in_patterns = {name for pattern in missingness.patterns["columns"] for name in pattern}
     columns = [name for name in with_gaps["column"] if name in in_patterns]
     upset = partial(draw.missing_patterns, missingness.patterns, columns[:MOST_ROWS], len(columns) > MOST_ROWS)
-    by_outcome = len(worst) and audit.events is not None
+    by_outcome = worst["share_events"].notna().any()
     measured = strongest[["auroc_values", "auroc_missingness"]].notna().to_numpy().any()
     return {
         "missing_by_column": partial(draw.missing_by_column, worst) if len(worst) else None,
