@@ -8,7 +8,7 @@ from gapfit.data.outcome import CENSORED, Timed
 
 _FEWEST = 20
 _HONEST_CORRELATION = 0.9
-"""Even the logarithm of a patient's true hazard rarely has a rank correlation of 0.8 with their time."""
+"""A predictor with a hazard ratio of 4.5 for each standard deviation reaches about 0.75."""
 _SHARE_COPIED = 0.2
 
 
