@@ -2,8 +2,8 @@
 
 python benchmarks/learners.py DATA [LEARNER ...]
 
-Both sides get the same tables and settings. scikit-learn's SVC is calibrated as its manual advises, since it gives
-no risks otherwise; its other estimators are spared the calibration that gapfit's times include.
+Both sides get the same tables and settings. gapfit's times include calibration on held-out rows, so scikit-learn is
+timed twice: bare, and with Platt scaling on as many folds. Accuracy is that of the calibrated peer.
 """
 
 import sys
@@ -16,9 +16,10 @@ import pandas as pd
 import tables
 from scipy.special import expit
 from sklearn.base import clone
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
@@ -37,11 +38,12 @@ PEERS = {
     "sda": lambda ours: LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto"),
     "pls": lambda ours: PLSRegression(ours.components, scale=False),
     "knn": lambda ours: KNeighborsClassifier(ours.neighbours_),
-    "svm": lambda ours: CalibratedClassifierCV(
-        SVC(C=ours.cost, gamma=ours.sigma_, class_weight="balanced"), ensemble=True
+    "svm": lambda ours: SVC(C=ours.cost, gamma=ours.sigma_, class_weight="balanced"),
+    "mlp": lambda ours: MLPClassifier(
+        (ours.size,), "tanh", solver="lbfgs", alpha=ours.penalty_, max_iter=ours.steps, random_state=0
     ),
-    "mlp": lambda ours: MLPClassifier((ours.size,), "tanh", solver="lbfgs", max_iter=ours.steps, random_state=0),
 }
+FOLDS = {"sda": 3, "mlp": 3}
 
 
 def split(values, layout, event, rows):
@@ -72,9 +74,19 @@ def run_ours(learner, training, new):
 
 
 def run_peer(peer, matrix, event, new):
+    """The peer's scores for the new rows, as a column."""
     scaler = StandardScaler()
     fitted, new = clone(peer).fit(scaler.fit_transform(matrix), event), scaler.transform(new)
-    return fitted.predict_proba(new)[:, 1] if hasattr(fitted, "predict_proba") else fitted.predict(new).clip(0, 1)
+    if hasattr(fitted, "decision_function"):
+        return fitted.decision_function(new)[:, None]
+    return fitted.predict_proba(new)[:, 1:] if hasattr(fitted, "predict_proba") else fitted.predict(new)[:, None]
+
+
+def platt_scaling(peer, matrix, event, folds):
+    held_out = np.empty((len(event), 1))
+    for seen, held in StratifiedKFold(folds).split(matrix, event):
+        held_out[held] = run_peer(peer, matrix[seen], event[seen], matrix[held])
+    return LogisticRegression(C=100).fit(held_out, event)
 
 
 def timed(function, *arguments):
@@ -88,8 +100,11 @@ def measure(name, training, new, truth):
     # The peer's dummies are made off the clock.
     design = Design.learn(training.values, training.layout)
     matrix, new = (design.matrix(values)[:, 1:] for values in (training.values, new))
-    peer_ms, theirs = timed(run_peer, PEERS[name](fitted), matrix, training.outcome.event, new)
-    row = {"ms": ours_ms, "peer ms": peer_ms, "slope": metrics.slope(truth, ours)}
+    peer, event = PEERS[name](fitted), training.outcome.event
+    bare_ms, scores = timed(run_peer, peer, matrix, event, new)
+    platt_ms, platt = timed(platt_scaling, peer, matrix, event, FOLDS.get(name, 5))
+    theirs = platt.predict_proba(scores)[:, 1]
+    row = {"ms": ours_ms, "bare ms": bare_ms, "calibrated ms": bare_ms + platt_ms, "slope": metrics.slope(truth, ours)}
     for metric in (metrics.auroc, metrics.brier):
         row |= {metric.__name__: metric(truth, ours), f"peer {metric.__name__}": metric(truth, theirs)}
     return row
@@ -111,5 +126,6 @@ if __name__ == "__main__":
             found = pd.DataFrame([measure(name, *case) for case in cases])
             results[size, name] = found.mean().to_dict() | {"slope": found["slope"].median()}
     table = pd.DataFrame(results).T.sort_index(level=0, sort_remaining=False)
-    table.insert(2, "times faster", table["peer ms"] / table["ms"])
+    for peer in ("bare", "calibrated"):
+        table[f"x {peer}"] = table[f"{peer} ms"] / table["ms"]
     print(table.round(3).to_string())

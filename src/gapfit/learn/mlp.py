@@ -38,7 +38,8 @@ class MLP(Scorer):
         self.encoding_, matrix = Encoding.learn(training, self.tame)
         event, fold = training.outcome.event, inner_folds(training, seed, _NETWORKS)
         signs, width, rate = np.where(event, 1.0, -1.0), matrix.shape[1], np.count_nonzero(event) / len(event)
-        noise = width * rate * (1 - rate) * rows_per_patient(training)
+        rows = len(event) * (1 - 1 / _NETWORKS)
+        self.penalty_ = float(self.decay * (rows * width * rate * (1 - rate) * rows_per_patient(training)) ** 0.5)
         # The kernel's layout: each network's input weights, output weights and intercept.
         parameters = np.random.default_rng(seed).normal(size=(_NETWORKS, 1, self.size * (width + 1) + 1))
         inputs = [each[0, : self.size * width].reshape(self.size, width) for each in parameters]
@@ -52,7 +53,7 @@ class MLP(Scorer):
                 seen,
                 np.ascontiguousarray(seen.T),
                 signs[~held],
-                float(self.decay * (noise * len(seen)) ** 0.5),
+                self.penalty_,
                 _TOLERANCE_PER_ROW * len(seen),
                 int(self.steps),
                 parameters[network],

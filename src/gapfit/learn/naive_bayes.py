@@ -5,13 +5,13 @@ one for all rows.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from gapfit.learn.base import Training
-from gapfit.learn.scorer import FOLDS, Link, Positive, Scorer, inner_folds
-from gapfit.learn.skew import Taming
+from gapfit.learn.scorer import FOLDS, Link, Positive, Scorer, inner_folds, learn_taming
 from gapfit.resample.search import combinations
 from gapfit.storable import Storable
 
@@ -31,10 +31,13 @@ class _Cells:
     fold: np.ndarray
     event: np.ndarray
 
+    @cached_property
+    def members(self) -> np.ndarray:
+        return (2 * self.fold + self.event == np.arange(2 * FOLDS + 2)[:, None]).astype(float)
+
     def totals(self, values: np.ndarray) -> np.ndarray:
         """Fits x classes x columns: the sums of `values`."""
-        members = 2 * self.fold + self.event == np.arange(2 * FOLDS + 2)[:, None]
-        return _without_each((members.astype(float) @ values).reshape(FOLDS + 1, 2, -1))
+        return _without_each((self.members @ values).reshape(FOLDS + 1, 2, -1))
 
     def counts(self, positions: np.ndarray, size: int) -> np.ndarray:
         """Fits x classes x columns x `size`. A position between two whole numbers is shared between them."""
@@ -59,13 +62,18 @@ class Normals(Storable):
 
     @classmethod
     def learn(cls, values: np.ndarray, columns: np.ndarray, cells: _Cells) -> "Normals":
-        centre, means, variances, _ = _moments(values[:, columns], cells)
+        centre, means, variances, _ = _moments(values.take(columns, axis=1), cells)
         terms = np.stack([-(means * means / variances + np.log(variances)) / 2, means / variances, -0.5 / variances], 2)
         return cls(columns, centre, terms[:, 1] - terms[:, 0])
 
-    def evidence(self, values: np.ndarray, fit: np.ndarray) -> np.ndarray:
-        x, terms = values[:, self.columns] - self.centre, self.terms[fit]
-        return terms[:, 0] + x * (terms[:, 1] + x * terms[:, 2])
+    def held_out(self, values: np.ndarray, fold: np.ndarray) -> np.ndarray:
+        x = values.take(self.columns, axis=1) - self.centre
+        by_fit = self.terms[:, 0].sum(axis=1) + x @ self.terms[:, 1].T + np.square(x, out=x) @ self.terms[:, 2].T
+        return by_fit[np.arange(len(fold)), fold]
+
+    def evidence(self, values: np.ndarray) -> np.ndarray:
+        x, (constant, linear, square) = values.take(self.columns, axis=1) - self.centre, self.terms[-1]
+        return (constant + x * (linear + x * square)).sum(axis=1)
 
     def final(self) -> "Normals":
         return Normals(self.columns, self.centre, self.terms[-1:].copy())
@@ -84,7 +92,7 @@ class Tables(Storable):
     def of_levels(
         cls, values: np.ndarray, columns: np.ndarray, cells: _Cells, levels: np.ndarray, laplace: float
     ) -> "Tables":
-        counts = cells.counts(values[:, columns], int(levels.max()))
+        counts = cells.counts(values.take(columns, axis=1), int(levels.max()))
         shares = (counts + laplace) / (counts.sum(axis=3, keepdims=True) + laplace * levels[:, None])
         # A level that no row has says nothing, though smoothing alone would favour the rarer class.
         ratios = np.log(shares[:, 1] / shares[:, 0]) * counts.any(axis=1)
@@ -92,7 +100,7 @@ class Tables(Storable):
 
     @classmethod
     def of_densities(cls, values: np.ndarray, columns: np.ndarray, cells: _Cells, bandwidth: float) -> "Tables":
-        numbers = values[:, columns]
+        numbers = values.take(columns, axis=1)
         low, step = numbers.min(axis=0), np.ptp(numbers, axis=0) / (_GRID - 1)
         _, _, variances, rows = _moments(numbers, cells)
         widths = bandwidth * np.sqrt(variances[-1]) * (0.75 * rows[-1]) ** -0.2 / step  # Silverman's rule
@@ -104,13 +112,16 @@ class Tables(Storable):
         densities = smoothed / rows[..., None] + _STRAY_ROWS / _GRID / rows.min(axis=1)[:, None, None]
         return cls(columns, low, step, np.log(densities[:, 1] / densities[:, 0]))
 
-    def evidence(self, values: np.ndarray, fit: np.ndarray) -> np.ndarray:
+    def held_out(self, values: np.ndarray, fold: np.ndarray) -> np.ndarray:
         _, width, size = self.ratios.shape
-        positions = np.minimum(np.maximum((values[:, self.columns] - self.low) / self.step, 0), size - 1)
+        positions = np.minimum(np.maximum((values.take(self.columns, axis=1) - self.low) / self.step, 0), size - 1)
         below = np.minimum(positions.astype(np.intp), size - 2)
-        slots = (fit[:, None] * width + np.arange(width)) * size + below
+        slots = (fold[:, None] * width + np.arange(width)) * size + below
         first = self.ratios.take(slots)
-        return first + (positions - below) * (self.ratios.take(slots + 1) - first)
+        return (first + (positions - below) * (self.ratios.take(slots + 1) - first)).sum(axis=1)
+
+    def evidence(self, values: np.ndarray) -> np.ndarray:
+        return self.held_out(values, np.full(len(values), len(self.ratios) - 1))
 
     def final(self) -> "Tables":
         return Tables(self.columns, self.low, self.step, self.ratios[-1:].copy())
@@ -118,10 +129,11 @@ class Tables(Storable):
 
 def _moments(numbers: np.ndarray, cells: _Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The columns' centres; then, by fit and class, their means about those, their variances, and the rows."""
-    (rows, width), centre = numbers.shape, numbers.sum(axis=0) / len(numbers)
+    rows = len(numbers)
+    centre = np.ones(rows) @ numbers / rows
     centred = numbers - centre
-    totals = cells.totals(np.hstack([centred, centred * centred, np.ones((rows, 1))]))
-    sums, squares, counts = totals[..., :width], totals[..., width:-1], np.maximum(totals[..., -1:], 1)
+    sums, counts = cells.totals(centred), np.maximum(cells.totals(np.ones((rows, 1))), 1)
+    squares = cells.totals(np.square(centred, out=centred))
     means, least = sums / counts, squares[-1].sum(axis=0) * (_LEAST_VARIANCE / rows)
     return centre, means, np.maximum(squares / counts - means * means, least), counts
 
@@ -158,7 +170,7 @@ class NaiveBayes(Scorer):
         return [tried for tried in grid if tried["kernel"] or tried["bandwidth"] == 1][:length]
 
     def fit(self, training: Training, tuning: Any, seed: int) -> Self:
-        self.taming_ = Taming.learn(training.values, training.layout) if self.tame else None
+        self.taming_ = learn_taming(training) if self.tame else None
         values, levels = self._tamed(training.values), training.layout.levels
         cells, varies = _Cells(inner_folds(training, seed), training.outcome.event), (values != values[0]).any(axis=0)
         numbers, categories = np.flatnonzero(varies & (levels == 0)), np.flatnonzero(varies & (levels > 0))
@@ -170,23 +182,20 @@ class NaiveBayes(Scorer):
         if len(categories):
             parts.append(Tables.of_levels(values, categories, cells, levels[categories], self.laplace))
         self.parts_ = [part.final() for part in parts]
-        self.link_ = Link.learn(_tempered(_evidence(parts, values, cells.fold)), cells.event)
+        held_out = sum((part.held_out(values, cells.fold) for part in parts), np.zeros(len(values)))
+        self.link_ = Link.learn(_tempered(held_out), cells.event)
         return self
 
     def evidence(self, values: np.ndarray) -> np.ndarray:
         """Each row's log likelihood ratio in favour of the event."""
-        return _evidence(self.parts_, self._tamed(values), np.zeros(len(values), dtype=np.intp))
+        tamed = self._tamed(values)
+        return sum((part.evidence(tamed) for part in self.parts_), np.zeros(len(values)))
 
     def score(self, values: np.ndarray) -> np.ndarray:
         return _tempered(self.evidence(values))
 
     def _tamed(self, values: np.ndarray) -> np.ndarray:
         return self.taming_.apply(values) if self.taming_ else values
-
-
-def _evidence(parts: list[Normals | Tables], values: np.ndarray, fit: np.ndarray) -> np.ndarray:
-    # Rows in C order are each summed in the same order, whatever the batch.
-    return sum((np.ascontiguousarray(part.evidence(values, fit)).sum(axis=1) for part in parts), np.zeros(len(values)))
 
 
 def _tempered(evidence: np.ndarray) -> np.ndarray:

@@ -19,8 +19,11 @@ from gapfit.storable import Storable
 Positive = Annotated[float, Field(gt=0)]
 
 FOLDS = 5
+_MOST_TAMING_ROWS = 2000
 _SLOPE_PRIOR_SD = 1.5
 """Around one unit of log-odds for each SD of the score, which is an AUROC near 0.75."""
+_NO_SIGNAL_SLOPE = 0.1
+"""Keeps the order of the scores, and every risk near the event rate."""
 _LEAST_EVENTS = 0.1
 """No risk is nearer to 0 or 1 than this many events in the whole cohort."""
 
@@ -35,7 +38,7 @@ class Encoding(Storable):
     @classmethod
     def learn(cls, training: Training, tame: bool, standardise: bool = True) -> tuple["Encoding", np.ndarray]:
         """The encoding, and the training rows' matrix."""
-        taming = Taming.learn(training.values, training.layout) if tame else None
+        taming = learn_taming(training) if tame else None
         values = taming.apply(training.values) if taming else training.values
         design = Design.learn(values, training.layout, standardise)
         return cls(taming, design), design.matrix(values)
@@ -62,7 +65,10 @@ class Link(Storable):
         centred = held_out - centre
         spread = math.sqrt(centred @ centred / len(centred))
         scale, base = 1 / spread if spread > 1e-9 else 0.0, _log_odds(sampled)
-        line = Recalibration.learn(base + scale * centred, sampled, _SLOPE_PRIOR_SD)
+        if centred @ sampled > 0:
+            line = Recalibration.learn(base + scale * centred, sampled, _SLOPE_PRIOR_SD)
+        else:  # Scores that run against the outcome show only that leaving an event out lowers its own score.
+            line = Recalibration((1 - _NO_SIGNAL_SLOPE) * base, _NO_SIGNAL_SLOPE)
         intercept = line.intercept + line.slope * (base - scale * centre) + _log_odds(event) - base
         return cls(Recalibration(intercept, line.slope * scale), _LEAST_EVENTS / len(event))
 
@@ -87,6 +93,16 @@ class Scorer(Learner):
         space = self.search_space
         ranked = sorted(combinations(space), key=lambda tried: sum(space[name].index(tried[name]) for name in space))
         return ranked[:length]
+
+
+def learn_taming(training: Training) -> Taming:
+    """In a large cohort, a sample shows the columns' shapes well enough."""
+    return Taming.learn(thinned(training.values, _MOST_TAMING_ROWS), training.layout)
+
+
+def thinned(values: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` rows, spread evenly over the table."""
+    return values if len(values) <= most else values[np.arange(most) * len(values) // most]
 
 
 def inner_folds(training: Training, seed: int, folds: int = FOLDS) -> np.ndarray:

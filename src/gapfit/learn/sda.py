@@ -54,13 +54,14 @@ class SDA(Scorer):
 
     def fit(self, training: Training, tuning: Any, seed: int) -> Self:
         self.encoding_, matrix = Encoding.learn(training, self.tame, self.standardise)
-        event, columns = training.outcome.event, matrix[:, 1:]
-        self.coefficients_, self.shrinkage_ = _discriminant(columns, event, 1.0 if self.diagonal else self.shrinkage)
+        event, given = training.outcome.event, 1.0 if self.diagonal else self.shrinkage
+        self.coefficients_, self.shrinkage_, self.variance_shrinkage_ = _discriminant(matrix.copy(), event, given, None)
         self.link_ = Link.of_log_odds(len(event))
         if self.calibrate:
             fold, held_out = inner_folds(training, seed, _FOLDS), np.empty(len(event))
             for held in fold == np.arange(_FOLDS)[:, None]:
-                held_out[held] = matrix[held] @ _discriminant(columns[~held], event[~held], self.shrinkage_)[0]
+                inner = _discriminant(matrix[~held], event[~held], self.shrinkage_, self.variance_shrinkage_)[0]
+                held_out[held] = (matrix @ inner)[held]
             self.link_ = Link.learn(held_out, event)
         return self
 
@@ -69,32 +70,37 @@ class SDA(Scorer):
         return scores(self.encoding_.matrix(values), np.arange(len(values)), self.coefficients_)
 
 
-def _discriminant(columns: np.ndarray, event: np.ndarray, shrinkage: float | None) -> tuple[np.ndarray, float]:
-    """The intercept and slopes of the posterior log-odds, and the shrinkage of the correlations."""
-    (rows, width), events = columns.shape, np.count_nonzero(event)
-    coefficients = np.zeros(width + 1)
+def _discriminant(
+    matrix: np.ndarray, event: np.ndarray, shrinkage: float | None, variance_shrinkage: float | None
+) -> tuple[np.ndarray, float, float]:
+    """The coefficients of the posterior log-odds, and both shrinkages, estimated where None. Overwrites `matrix`."""
+    (rows, size), events = matrix.shape, np.count_nonzero(event)
+    coefficients = np.zeros(size)
     coefficients[0] = _prior_log_odds(events, rows)
-    if not (width and 0 < events < rows):
-        return coefficients, 1.0
-    means = np.array([~event / (rows - events), event / events]) @ columns
-    gap, centred = means[1] - means[0], columns - means[event.astype(np.intp)]
-    squares = centred * centred
-    sums = squares.sum(axis=0)
-    variances = _shrunk_variances(squares, sums / rows) * (rows / max(rows - 2, 1))
-    scale = np.sqrt(np.maximum(variances, _LEAST_VARIANCE * gap * gap + 1e-200))
-    # Of length one, so that their products are correlations; a column of mere rounding error is zero.
-    unit = centred / np.sqrt(np.where(sums > 1e-20 * (means * means).sum(axis=0), sums, np.inf))
-    gram = unit.T @ unit if width <= rows else unit @ unit.T
-    shrinkage = max(_correlation_shrinkage(unit, gram) if shrinkage is None else shrinkage, _LEAST_SHRINKAGE)
+    if size == 1 or not 0 < events < rows:
+        return coefficients, 1.0, 1.0
+    means = np.array([~event / (rows - events), event / events]) @ matrix
+    matrix -= means[0]
+    np.subtract(matrix, means[1] - means[0], out=matrix, where=event[:, None])
+    centred, means = matrix[:, 1:], means[:, 1:]
+    gap, sums = means[1] - means[0], np.einsum("ij,ij->j", centred, centred)
+    variances, variance_shrinkage = _shrink_variances(centred, sums / rows, variance_shrinkage)
+    scale = np.sqrt(np.maximum(variances * (rows / max(rows - 2, 1)), _LEAST_VARIANCE * gap * gap + 1e-200))
+    # At length one, columns' products are correlations. A column of mere rounding error becomes zero.
+    centred *= np.where(sums > 1e-20 * (means * means).sum(axis=0), sums, np.inf) ** -0.5
+    wide = size > rows
+    gram = centred @ centred.T if wide else centred.T @ centred
+    shrinkage = max(_correlation_shrinkage(centred, gram) if shrinkage is None else shrinkage, _LEAST_SHRINKAGE)
     gram *= 1 - shrinkage
     gram.flat[:: len(gram) + 1] += shrinkage
-    if width <= rows:
-        slopes = np.linalg.solve(gram, gap / scale)
-    else:  # Woodbury's identity
-        slopes = (gap / scale - (1 - shrinkage) * np.linalg.solve(gram, unit @ (gap / scale)) @ unit) / shrinkage
+    gap /= scale
+    if wide:  # Woodbury's identity
+        slopes = (gap - (1 - shrinkage) * np.linalg.solve(gram, centred @ gap) @ centred) / shrinkage
+    else:
+        slopes = np.linalg.solve(gram, gap)
     coefficients[1:] = slopes / scale
     coefficients[0] -= coefficients[1:] @ (means[0] + means[1]) / 2
-    return coefficients, shrinkage
+    return coefficients, shrinkage, variance_shrinkage
 
 
 def _intensity(noise: float, distance: float, rows: int) -> float:
@@ -108,17 +114,20 @@ def _prior_log_odds(events: int, rows: int) -> float:
     return math.log(rate / (1 - rate))
 
 
-def _shrunk_variances(squares: np.ndarray, variances: np.ndarray) -> np.ndarray:
+def _shrink_variances(centred: np.ndarray, variances: np.ndarray, shrinkage: float | None) -> tuple[np.ndarray, float]:
     ascending = np.sort(variances)
-    towards = (ascending[len(ascending) // 2] + ascending[(len(ascending) - 1) // 2]) / 2 - variances
-    noise = np.vdot(squares, squares) / len(squares) - variances @ variances
-    return variances + towards * _intensity(noise, towards @ towards, len(squares))
+    to_median = (ascending[len(ascending) // 2] + ascending[(len(ascending) - 1) // 2]) / 2 - variances
+    if shrinkage is None:
+        squares = centred * centred
+        noise = np.vdot(squares, squares) / len(squares) - variances @ variances
+        shrinkage = _intensity(noise, to_median @ to_median, len(squares))
+    return variances + shrinkage * to_median, shrinkage
 
 
 def _correlation_shrinkage(unit: np.ndarray, gram: np.ndarray) -> float:
     """Schafer and Strimmer's (2005) estimate. Its sums over pairs of columns need no columns x columns matrix."""
     squares = unit * unit
-    by_row = squares.sum(axis=1)
+    by_row = squares @ np.ones(unit.shape[1])
     correlations = np.vdot(gram, gram) - by_row.sum()
     noise = len(unit) * (by_row @ by_row - np.vdot(squares, squares)) - correlations
     return _intensity(noise, correlations if correlations > 1e-10 else 0.0, len(unit))

@@ -7,7 +7,17 @@ import numpy as np
 from gapfit.kernels.machines import solve_margin
 from gapfit.learn.base import Training
 from gapfit.learn.distances import as_points, distance_blocks, squared_distances
-from gapfit.learn.scorer import FOLDS, Encoding, Link, Positive, Scorer, inner_folds, limited_rows, rows_per_patient
+from gapfit.learn.scorer import (
+    FOLDS,
+    Encoding,
+    Link,
+    Positive,
+    Scorer,
+    inner_folds,
+    limited_rows,
+    rows_per_patient,
+    thinned,
+)
 from gapfit.registry import Share
 
 _MOST_MACHINE_ROWS = 2000
@@ -100,7 +110,7 @@ class SVM(Scorer):
 
 def _sigma(points: np.ndarray, reach: float) -> float:
     """One over a quantile of the squared distances between unequal rows, among a sample spread over the table."""
-    sample = np.ascontiguousarray(points[:: -(-len(points) // _SIGMA_ROWS)])
+    sample = thinned(points, _SIGMA_ROWS)
     distances = squared_distances(sample, sample)
     distances = distances[distances > 0]
     if not len(distances):
