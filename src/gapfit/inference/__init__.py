@@ -1,1 +1,1 @@
-"""Effects estimated on multiply imputed data, and pooled."""
+"""Odds and hazard ratios from multiple imputation, which here sees the outcome."""

@@ -1,0 +1,138 @@
+"""Odds or hazard ratios of an audited cohort, pooled over multiple imputations."""
+
+import logging
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapfit.api.inputs import audit_data, locate
+from gapfit.api.results import write_summary
+from gapfit.audit import Audit, OpenQuestions
+from gapfit.data.labels import find_columns, label_key
+from gapfit.data.outcome import COMPETING, Binary, Outcome, Timed
+from gapfit.errors import InputError
+from gapfit.inference.estimates import Estimates, estimate_effects
+from gapfit.inference.imputation import proper_imputer
+from gapfit.inference.options import ModelOptions
+from gapfit.report.effects import EffectsCohort, effects_text, write_effects_report
+from gapfit.study.files import validated
+from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
+
+_KIND = "effects"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Effects(Estimates):
+    """What `effects` found."""
+
+    cohort: EffectsCohort
+    inputs: list[Path]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What summary.json holds."""
+        cohort = self.cohort
+        facts = ("measure", "method", "m", "seed", "pilot_fmi", "auxiliaries", "complete_rows", "no_complete_case")
+        return {
+            "kind": _KIND,
+            **{name: getattr(cohort, name) for name in ("rows", "patients", "events", "horizon")},
+            **{name: getattr(self, name) for name in facts},
+            "effects": self.table.to_dict("records"),
+            "joint_tests": self.joint.to_dict("records"),
+            "tipping_points": self.tipping.to_dict("records"),
+            "findings": [*self.cautions, *cohort.findings],
+        }
+
+    def save(self, out: str | os.PathLike[str] | None = None) -> Path:
+        """Write the report with its tables and figures, by default into a new folder; return the folder."""
+        folder = free_folder(f"{self.cohort.name}-effects", None, _KIND) if out is None else Path(out)
+        refuse_overwriting(folder, self.inputs)
+        with locked(folder, lambda: obstacle(folder, None, _KIND)):
+            write_summary(folder, self.summary)
+            write_effects_report(folder, self, self.cohort)
+        return folder
+
+    def __repr__(self) -> str:
+        return effects_text(self, self.cohort)
+
+
+def effects(data: Any, outcome: Any, *, out: str | os.PathLike[str] | None = None, **options: Any) -> Effects:
+    """Adjusted odds ratios or, with `time`, hazard ratios, from multiple imputation that sees the outcome.
+
+    It takes `compare`'s cohort options, among which `horizon` is optional and cuts the follow-up, and these:
+
+    terms
+        The model's columns; by default, all. The others inform the imputation only.
+    reference
+        A category's reference level, as in {"stage": 1}. It makes a column of numbers a category.
+    per
+        The units that a number's ratio is for, as in {"age": 10}; by default, 1.
+    method, m, seed
+        "mice", "pmm" or "mice-forest", and how many imputations. By default a pilot chooses `m`.
+    delta
+        Columns whose imputed values are shifted, each in turn: a list of names, or {"chol": [-40, 40]}.
+    """
+    given = {name: options.pop(name, None) for name in ModelOptions.model_fields}
+    model = validated(ModelOptions, {name: value for name, value in given.items() if value is not None})
+    proper_imputer(model.method)
+    if outcome is None:
+        raise InputError("Effects need an outcome. Name its column with --outcome.")
+    audit = audit_data(data, {"outcome": outcome, **options}, needs_horizon=False)
+    _refuse_doubts(audit, model)
+    name, path, _ = locate(data)
+    cohort = _describe(name, audit)
+    for finding in cohort.findings:
+        logging.getLogger("gapfit").info("%s", finding)
+    estimates = estimate_effects(audit.predictors, _with_each_cause(audit), audit.groups, model)
+    result = Effects(**vars(estimates), cohort=cohort, inputs=[Path(path)] if path else [])
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _refuse_doubts(audit: Audit, model: ModelOptions) -> None:
+    columns = list(audit.predictors)
+    for name in model.named:
+        if find_columns([name], columns) != [None]:
+            continue
+        if label_key(name) in (label_key(audit.options.outcome), label_key(audit.options.time)):
+            raise InputError(f"Column {name!r} is part of the outcome, so it can be no term. Leave it out.")
+        for finding in audit.findings:
+            if finding.leaves_column_out and label_key(finding.column) == label_key(name):
+                raise InputError(f"{finding.message} So it can be no term: leave it out, or --keep it.")
+    terms = model.resolved(columns).terms
+    # A column that is known only later, or gives the outcome away, may still help to fill gaps.
+    questions = [each for each in audit.questions if each.column in terms or not each.kind.startswith("leak")]
+    if questions:
+        raise OpenQuestions(replace(audit, questions=questions))
+
+
+def _with_each_cause(audit: Audit) -> Outcome:
+    """The outcome, with the competing causes numbered apart, since each has a hazard of its own."""
+    outcome = audit.outcome
+    assert outcome is not None
+    if isinstance(outcome, Binary):
+        return outcome
+    cause, competing = outcome.cause.copy(), outcome.cause == COMPETING
+    cause[competing] += pd.factorize(np.array([label_key(label) for label in outcome.labels[competing]]))[0]
+    return Timed(outcome.time, cause, outcome.horizon)
+
+
+def _describe(name: str, audit: Audit) -> EffectsCohort:
+    options = audit.options
+    # Nothing is split here; the report says how a patient's rows are treated.
+    messages = [finding.message.partition(" Each patient's rows stay")[0] for finding in audit.findings]
+    return EffectsCohort(
+        name=name,
+        event=f"{options.outcome} = {', '.join(audit.event_labels)}",
+        time=options.time,
+        horizon=options.horizon,
+        rows=audit.n_rows,
+        patients=audit.patients,
+        events=audit.events or 0,
+        findings=messages,
+    )

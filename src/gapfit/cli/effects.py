@@ -1,0 +1,75 @@
+"""`gapfit effects`."""
+
+from typing import Annotated
+
+import typer
+
+from gapfit.cli import common as option
+from gapfit.errors import InputError
+from gapfit.options import split_list
+
+
+@option.takes_cohort
+def effects(
+    context: typer.Context,
+    data: option.Data,
+    outcome: option.Outcome,
+    *,
+    cohort: option.Cohort,
+    terms: Annotated[
+        list[str] | None, option.listed("COL,..", "The model's columns, if not all. The rest help to fill gaps.")
+    ] = None,
+    reference: Annotated[
+        list[str] | None, option.listed("COL=V,..", "Reference levels. A number given one becomes a category.")
+    ] = None,
+    per: Annotated[list[str] | None, option.listed("COL=N,..", "The units that a ratio is for, as in age=10.")] = None,
+    method: Annotated[str, typer.Option(metavar="S", help="mice, pmm or mice-forest.")] = "mice",
+    m: Annotated[
+        int | None, typer.Option("-m", metavar="N", min=2, help="Imputations. By default, a pilot chooses 20 to 200.")
+    ] = None,
+    delta: Annotated[
+        list[str] | None,
+        option.listed("COL[=D,..]", "Shift a column's imputed values by these amounts, or by up to two SDs each way."),
+    ] = None,
+    seed: option.Seed = 0,
+    out: option.Folder = None,
+) -> None:
+    """Estimate odds or hazard ratios by multiple imputation.
+
+    With --time they are hazard ratios. These need no --horizon; if one is given, follow-up is cut there.
+    """
+    from gapfit.api import effects as api
+
+    model = {"reference": _pairs("reference", reference), "per": _pairs("per", per), "delta": _grids(delta)}
+    with option.asking(context):
+        result = api.effects(data, outcome, terms=split_list(terms), method=method, m=m, seed=seed, **model, **cohort)
+    print(result, end="\n\n")
+    print(f"Report: {result.save(out) / 'report.html'}")
+
+
+def _pairs(name: str, texts: list[str] | None) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for item in split_list(texts):
+        column, _, value = (part.strip() for part in item.partition("="))
+        if not column or not value or column in pairs:
+            raise InputError(f"--{name} was given {item!r}. Give each column once, with one value: --{name} COL=V.")
+        pairs[column] = value
+    return pairs
+
+
+def _grids(texts: list[str] | None) -> dict[str, list[str]]:
+    """`a=-1,1,b` shifts a by -1 and 1, and b over its default grid."""
+    grids: dict[str, list[str]] = {}
+    for text in texts or []:
+        grid = None
+        for item in split_list([text]):
+            column, equals, amount = (part.strip() for part in item.partition("="))
+            if equals:
+                grid = grids.setdefault(column, [])
+                grid.append(amount)
+            elif grid is not None and item.lstrip("+-.")[:1].isdigit():
+                grid.append(item)
+            else:
+                grids.setdefault(item, [])
+                grid = None
+    return grids

@@ -1,0 +1,215 @@
+"""From a cohort with gaps to pooled ratios: check, impute, fit and pool."""
+
+import logging
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gapfit.data.outcome import CENSORED, COMPETING, Binary, Outcome, Timed
+from gapfit.data.schema import Schema
+from gapfit.errors import InputError, listing
+from gapfit.inference.estimable import NotEstimable, check_collinearity, check_estimable
+from gapfit.inference.imputation import Completion, choose_auxiliaries, outcome_columns, proper_imputer
+from gapfit.inference.options import ModelOptions
+from gapfit.inference.regression import Fit, Regression
+from gapfit.inference.shifts import Shift, shifts_of, tipping_points
+from gapfit.inference.terms import Term, as_category, describe_terms, design_matrix, terms_of
+from gapfit.stats.rubin import imputations_needed, joint_test, rubin, wald
+
+PILOT, MOST_IMPUTATIONS = 20, 200
+
+_MOSTLY_MISSING = 0.5
+_FEW_CODES = 6
+_RATIO = ["ratio", "low", "high", "p"]
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Odds or hazard ratios, and how they were reached. It holds no patient's row."""
+
+    measure: str
+    """"odds ratio", "hazard ratio" or "cause-specific hazard ratio"."""
+    table: pd.DataFrame
+    """A row per term: `ratio`, `low`, `high`, `p`, `df`, `fmi`, the log `estimate` and its `se`, and `cc_ratio` and
+    so on from the complete cases."""
+    joint: pd.DataFrame
+    """The test of each category with three or more levels, as a whole."""
+    sensitivity: pd.DataFrame
+    """Every term's ratio at each `delta` of each `shifted` column."""
+    tipping: pd.DataFrame
+    method: str
+    m: int
+    """0 if the model's columns have no gap."""
+    seed: int
+    pilot_fmi: float | None
+    """The largest fraction of missing information in the pilot, if that chose `m`."""
+    auxiliaries: list[Hashable]
+    complete_rows: int
+    no_complete_case: str | None
+    """Why the complete cases give no estimate."""
+    cautions: list[str]
+
+
+def estimate_effects(
+    predictors: pd.DataFrame, outcome: Outcome, groups: np.ndarray, options: ModelOptions
+) -> Estimates:
+    """Predictors that are no terms inform the imputation only.
+
+    `groups` numbers each row's patient from 0. Competing causes may be told apart by codes from `COMPETING` up.
+    """
+    imputer, options = proper_imputer(options.method), options.resolved(list(predictors))
+    outcome, modelled = _cut_at_horizon(outcome), len(options.terms)
+    schema, values = _coded(predictors, options)
+    terms = terms_of(schema.columns[:modelled], options.reference, options.per)
+    design = design_matrix(terms, values)
+    cautions = check_estimable(terms, design, outcome, groups) + _coding_cautions(schema, values, modelled)
+    shifts = [shift for name, grid in options.delta.items() for shift in shifts_of(name, grid, terms, design)]
+    regression, complete = Regression(terms, outcome, groups), ~np.isnan(design).any(axis=1)
+
+    outcomes, pilot_fmi = outcome_columns(outcome), None
+    auxiliaries = choose_auxiliaries(values, schema.layout, modelled, outcomes.shape[1])
+    if complete.all():
+        fits = [[regression.fit(design)]]
+    else:
+        used = [*range(modelled), *auxiliaries]
+        completion = Completion.of(
+            imputer, values[:, used], [schema.columns[j] for j in used], outcomes, groups, options.seed
+        )
+        fits, pilot_fmi = _fit_draws(completion, regression, shifts, options.m)
+    unshifted, *shifted = map(list, zip(*fits, strict=True))
+
+    beside, no_complete_case = _complete_cases(terms, design[complete], outcome.take(complete), groups[complete])
+    table = pd.concat([describe_terms(terms), _pooled(unshifted, regression), beside.add_prefix("cc_")], axis=1)
+    table["missing"] = np.isnan(design).mean(axis=0)
+    if len(shaky := table["term"][table["fmi"] > _MOSTLY_MISSING]):
+        cautions.append(
+            f"Over half of the information about {listing(shaky)} is missing, so the imputation model decides much "
+            "of the result. Try another --method, and --delta."
+        )
+    sensitivity = _sensitivity(shifts, shifted, regression)
+    return Estimates(
+        measure=_measure(outcome),
+        table=table,
+        joint=_joint_tests(unshifted, regression),
+        sensitivity=sensitivity,
+        tipping=tipping_points(sensitivity),
+        method=options.method,
+        m=0 if complete.all() else len(fits),
+        seed=options.seed,
+        pilot_fmi=pilot_fmi,
+        auxiliaries=[schema.names[j] for j in auxiliaries],
+        complete_rows=int(complete.sum()),
+        no_complete_case=no_complete_case,
+        cautions=cautions,
+    )
+
+
+def _measure(outcome: Outcome) -> str:
+    if isinstance(outcome, Binary):
+        return "odds ratio"
+    return "cause-specific hazard ratio" if (outcome.cause >= COMPETING).any() else "hazard ratio"
+
+
+def _cut_at_horizon(outcome: Outcome) -> Outcome:
+    if isinstance(outcome, Binary):
+        return outcome
+    time, horizon = outcome.time, outcome.horizon
+    return Timed(np.minimum(time, horizon), np.where(time > horizon, CENSORED, outcome.cause), horizon)
+
+
+def _coded(predictors: pd.DataFrame, options: ModelOptions) -> tuple[Schema, np.ndarray]:
+    """The terms' columns, then the others. A number with a reference level is a category."""
+    frame = predictors[list(dict.fromkeys([*options.terms, *predictors]))].copy()
+    schema = Schema.learn(frame)
+    for name in set(options.terms) - set(schema.names):
+        raise InputError(f"Column {name!r} holds no numbers or categories, so it can be no term. Leave it out.")
+    if numbers := [column.name for column in schema.columns if column.name in options.reference and not column.levels]:
+        for name in numbers:
+            frame[name] = as_category(frame[name])
+        schema = Schema.learn(frame)
+    return schema, schema.encode(frame).values
+
+
+def _coding_cautions(schema: Schema, values: np.ndarray, modelled: int) -> list[str]:
+    return [
+        f"Column {column.name!r} was taken as a number, with the same ratio for each step. If its {count} values "
+        f"are categories, name one with --reference, such as {column.low:g}."
+        for column, cells in zip(schema.columns[:modelled], values.T, strict=False)
+        if not column.levels and 2 < (count := pd.Series(cells).nunique()) <= _FEW_CODES
+    ]
+
+
+def _fit_draws(
+    completion: Completion, regression: Regression, shifts: list[Shift], m: int | None
+) -> tuple[list[list[Fit]], float | None]:
+    """Each draw's fits, without a shift and then with each; and the pilot's largest `fmi`, unless `m` is given."""
+    fits: list[list[Fit]] = []
+
+    def extend(count: int) -> None:
+        while len(fits) < count:
+            design = design_matrix(regression.terms, completion.draw(len(fits)))
+            check_collinearity(regression.terms, design)
+            fit = regression.fit(design, fits[0][0] if fits else None)
+            fits.append([fit, *(regression.fit(each.applied(design), fit) if each.delta else fit for each in shifts)])
+
+    extend(m or PILOT)
+    if m:
+        return fits, None
+    fmi = float(_pooled([each[0] for each in fits], regression)["fmi"].max())
+    m = min(max(imputations_needed(fmi, PILOT), PILOT), MOST_IMPUTATIONS)
+    message = "A pilot of %d imputations found up to %.0f%% of a term's information missing, which calls for %d."
+    logging.getLogger("gapfit").info(message, PILOT, 100 * fmi, m)
+    extend(m)
+    return fits, fmi
+
+
+def _pooled(fits: list[Fit], regression: Regression) -> pd.DataFrame:
+    estimates = np.array([fit.estimate for fit in fits])
+    variances = np.array([fit.covariance.diagonal() for fit in fits])
+    if len(fits) > 1:
+        table = rubin(estimates, variances, regression.df)
+    else:
+        table = wald(estimates[0], variances[0], regression.single_df).assign(fmi=0.0, mc_error=0.0)
+    for term, reach in zip(regression.terms, table[["low", "high"]].abs().max(axis=1), strict=True):
+        if term.per and reach > np.log(np.finfo(float).max):
+            raise NotEstimable(
+                f"The ratio of {term.name!r} {term.contrast} is too extreme to write down.",
+                "Give a smaller unit with --per.",
+            )
+    table[["ratio", "low", "high"]] = np.exp(table[["estimate", "low", "high"]].to_numpy())
+    return table[[*_RATIO, "df", "fmi", "estimate", "se", "mc_error"]]
+
+
+def _complete_cases(
+    terms: list[Term], design: np.ndarray, outcome: Outcome, groups: np.ndarray
+) -> tuple[pd.DataFrame, str | None]:
+    wanted = [*_RATIO, "estimate", "se"]
+    try:
+        check_estimable(terms, design, outcome, groups)
+        check_collinearity(terms, design)
+        regression = Regression(terms, outcome, groups)
+        return _pooled([regression.fit(design)], regression)[wanted], None
+    except NotEstimable as error:
+        return pd.DataFrame(np.nan, range(len(terms)), wanted), error.fact if len(design) else "Every row has a gap."
+
+
+def _joint_tests(fits: list[Fit], regression: Regression) -> pd.DataFrame:
+    estimates, covariances = np.array([fit.estimate for fit in fits]), np.array([fit.covariance for fit in fits])
+    df, rows = regression.df if len(fits) > 1 else regression.single_df, []
+    for column in dict.fromkeys(term.column for term in regression.terms):
+        if len(own := [j for j, term in enumerate(regression.terms) if term.column == column]) > 1:
+            rows.append((column, *joint_test(estimates[:, own], covariances[:, own][:, :, own], df)))
+    return pd.DataFrame(rows, columns=["column", "f", "df1", "df2", "p"])
+
+
+def _sensitivity(shifts: list[Shift], fits: list[list[Fit]], regression: Regression) -> pd.DataFrame:
+    rows = [
+        (shift.column, shift.delta, shift.sds, term.name, *numbers)
+        for shift, own in zip(shifts, fits, strict=True)
+        for term, numbers in zip(
+            regression.terms, _pooled(own, regression)[[*_RATIO, "estimate", "se"]].to_numpy(), strict=True
+        )
+    ]
+    return pd.DataFrame(rows, columns=["shifted", "delta", "delta_in_sds", "term", *_RATIO, "estimate", "se"])

@@ -1,0 +1,119 @@
+"""Completed tables for inference: drawn with the outcome, and with the patient as the unit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gapfit.data.columns import Column
+from gapfit.data.outcome import CENSORED, Binary, Outcome
+from gapfit.data.schema import Layout
+from gapfit.errors import InputError, suggestion
+from gapfit.impute import IMPUTERS
+from gapfit.impute.chained import ChainedImputer
+from gapfit.kernels.cox_fit import baseline_hazard
+from gapfit.learn.design import Design
+from gapfit.seeds import derive_seed
+
+SWEEPS = 20
+METHODS: dict[str, dict[str, Any]] = {"mice": {"shrink": False}, "pmm": {"shrink": False}, "mice-forest": {}}
+"""The proper multiple imputers. A ridge that suits prediction would pull each ratio towards 1."""
+
+_MOST_TERMS = 90
+_ROWS_A_TERM = 3
+"""With fewer observed rows for each of its terms, an imputation model does harm (Hardt and others 2012)."""
+
+
+def proper_imputer(method: str) -> ChainedImputer:
+    """One chain of a method whose draws carry the uncertainty that Rubin's rules count on."""
+    if method in METHODS:
+        # Clipping or rounding a normal draw changes its mean and variance, and so the ratios.
+        imputer = IMPUTERS[method](**{"m": 1, "sweeps": SWEEPS, "clip": False, **METHODS[method]})
+        assert isinstance(imputer, ChainedImputer)
+        return imputer
+    if method in IMPUTERS:
+        raise InputError(
+            f"Method {method!r} is no proper multiple imputer: its values leave out some of the uncertainty about "
+            "a gap, so intervals would be too short and ratios biased. Choose mice, pmm or mice-forest."
+        )
+    raise InputError(f"There is no method {method!r}. {suggestion(method, METHODS)}")
+
+
+def outcome_columns(outcome: Outcome) -> np.ndarray:
+    """The event or, for a time to event, each cause's indicator and Nelson-Aalen hazard (White and Royston 2009)."""
+    if isinstance(outcome, Binary):
+        return outcome.event[:, None].astype(float)
+    columns = []
+    for cause in np.setdiff1d(outcome.cause, CENSORED):
+        ended = outcome.cause == cause
+        times, hazard = baseline_hazard(np.zeros(len(ended)), outcome.time, ended, ties="breslow")
+        columns += [ended, np.append(0.0, hazard)[np.searchsorted(times, outcome.time, "right")]]
+    return np.column_stack(columns)
+
+
+def choose_auxiliaries(values: np.ndarray, layout: Layout, modelled: int, outcomes: int) -> list[int]:
+    """Of the columns after the first `modelled`, those that say most about their gaps, as far as there is room."""
+    gappy = np.flatnonzero(np.isnan(values[:, :modelled]).any(axis=0))
+    if not len(gappy):
+        return []
+    design = Design.learn(values, layout)
+    widths = np.diff(design.starts)
+    owners = np.repeat(np.arange(len(widths)), widths)
+    # A gap counts as the mean, so a column is weak if it is missing where the other is observed.
+    coded = np.where(np.isnan(values)[:, owners], 0.0, design.matrix(values)[:, 1:])
+    coded /= np.maximum(np.linalg.norm(coded, axis=0), 1e-300)
+    strengths = np.zeros(len(widths))
+    np.maximum.at(strengths, owners, np.abs(coded.T @ coded[:, np.isin(owners, gappy)]).max(axis=1))
+    observed = np.count_nonzero(~np.isnan(values), axis=0)
+    room = min(_MOST_TERMS, observed[gappy].min() // _ROWS_A_TERM) - widths[:modelled].sum() - outcomes
+    chosen = []
+    for j in modelled + np.argsort(-strengths[modelled:], kind="stable"):
+        if widths[j] <= room:
+            chosen.append(int(j))
+            room -= widths[j]
+    return sorted(chosen)
+
+
+@dataclass(frozen=True)
+class Completion:
+    """Draws of a matrix whose last columns are the outcome. Each depends only on the seed and its own number."""
+
+    imputer: ChainedImputer
+    values: np.ndarray
+    layout: Layout
+    groups: np.ndarray
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        imputer: ChainedImputer,
+        values: np.ndarray,
+        columns: list[Column],
+        outcomes: np.ndarray,
+        groups: np.ndarray,
+        seed: int,
+    ) -> "Completion":
+        added = [Column("", "continuous", cells.min(), cells.max(), whole=False) for cells in outcomes.T]
+        return cls(imputer, np.column_stack([values, outcomes]), Layout.of(columns + added), groups, seed)
+
+    def draw(self, number: int) -> np.ndarray:
+        seed, unneeded = derive_seed(self.seed, "effects", number), np.zeros(self.values.shape[1], dtype=bool)
+        if self.groups.max() + 1 == len(self.groups):
+            return self.imputer.fit_matrix(self.values, self.layout, seed, unneeded)[0]
+        # Further rows of a patient may neither sharpen the imputation model nor average out its noise.
+        rows = self._as_many_as_patients(np.random.default_rng(seed))
+        self.imputer.fit_matrix(self.values[rows], self.layout, seed, np.isnan(self.values).any(axis=0))
+        return self.imputer.fill_patients(self.values, self.groups)
+
+    def _as_many_as_patients(self, rng: np.random.Generator) -> np.ndarray:
+        """Rows spread evenly over the patients, each as likely as any other, with enough to model every column."""
+        count, patients = len(self.groups), self.groups.max() + 1
+        order = np.lexsort((rng.random(count), rng.permutation(patients)[self.groups]))
+        taken = np.zeros(count, dtype=bool)
+        taken[order[((np.arange(patients) + rng.random()) * count / patients).astype(int)]] = True
+        for cells, levels in zip(self.values.T, self.layout.levels, strict=True):
+            if len(np.unique(cells[taken & ~np.isnan(cells)])) < (levels or 2):
+                seen = order[~np.isnan(cells[order])]
+                taken[seen[np.unique(cells[seen], return_index=True)[1]]] = True
+        return np.flatnonzero(taken)

@@ -1,0 +1,59 @@
+"""Simulations in which a pooled coefficient has a known truth."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from gapfit.data.outcome import Binary, Timed
+from gapfit.data.schema import Schema
+from gapfit.inference.imputation import Completion, proper_imputer
+from gapfit.stats.rubin import rubin
+
+
+def linear_validity(method, replicates=300, with_outcome=True):
+    """Bias and coverage of the slope of x in the design of the oracle's `mi_validity`."""
+    found = []
+    for replicate in range(replicates):
+        rng = np.random.default_rng(replicate)
+        z = rng.normal(size=200)
+        x = 0.5 * z + rng.normal(scale=np.sqrt(0.75), size=200)
+        y = 1 + 0.5 * x + 0.5 * z + rng.normal(size=200)
+        values = np.column_stack([np.where(rng.random(200) < expit(y - 1.7), np.nan, x), z])
+        columns = Schema.learn(pd.DataFrame(values)).columns
+        outcomes = y[:, None][:, : int(with_outcome)]
+        imputer = proper_imputer(method).set_params(sweeps=1)
+        completion = Completion.of(imputer, values, columns, outcomes, np.arange(200), replicate)
+        slopes, variances = [], []
+        for draw in range(5):
+            design = np.column_stack([completion.draw(draw)[:, :2], np.ones(200)])
+            coefficients, (squares,), *_ = np.linalg.lstsq(design, y)
+            slopes.append(coefficients[:1])
+            variances.append(squares / 197 * np.linalg.inv(design.T @ design)[0, :1])
+        found.append(rubin(np.array(slopes), np.array(variances), 197))
+    pooled = pd.concat(found)
+    return pooled["estimate"].mean() - 0.5, ((pooled["low"] < 0.5) & (pooled["high"] > 0.5)).mean()
+
+
+def cohort_with_truth(rows, seed, shape="normal", timed=False, noise=0):
+    """Predictors with gaps in x that depend on the outcome and on z, the outcome, and the full x.
+
+    The log ratios of x and z are both 0.5. `noise` adds that many unrelated columns.
+    """
+    rng = np.random.default_rng(seed)
+    z = rng.normal(size=rows)
+    latent = 0.5 * z + rng.normal(scale=np.sqrt(0.75), size=rows)
+    x = {
+        "normal": latent,
+        "skewed": (np.exp(0.7 * latent) - 1.278) / 1.016,
+        "count": np.digitize(latent, [0.2, 0.8, 1.4]).astype(float),
+        "flag": (latent > 0.3).astype(float),
+    }[shape]
+    score = 0.5 * x + 0.5 * z
+    if timed:
+        times = rng.exponential(np.column_stack([np.full(rows, 1.5), np.exp(-score), 3 * np.exp(0.5 * x)]))
+        outcome = Timed(times.min(axis=1), times.argmin(axis=1), np.inf)
+    else:
+        outcome = Binary(rng.random(rows) < expit(score - 0.5))
+    hidden = rng.random(rows) < expit(-1 + 1.2 * outcome.cases + 0.7 * z * outcome.cases)
+    others = {f"noise{j}": rng.normal(size=rows) for j in range(noise)}
+    return pd.DataFrame({"x": np.where(hidden, np.nan, x), "z": z, **others}), outcome, x
