@@ -20,7 +20,7 @@ class Missingness:
     """Tidy tables of the predictors' gaps. Codes that are still questioned do not count as gaps."""
 
     by_column: Table
-    """`column`, `missing`, `share`, `share_events`, `share_non_events` (both weighted for censoring); most gaps first."""
+    """`column`, `missing`, `share`, `share_events`, `share_non_events` (as `gap_shares` gives); most gaps first."""
     patterns: Table
     """`columns` (a tuple of those missing together; empty for complete rows), `rows`, `share`."""
     other_patterns: int
