@@ -29,6 +29,7 @@ def test_kaplan_meier_weighted_scores(cohorts, oracle, section):
     scores, r = metrics.score(outcome, risk), oracle[section]["ipcw_km"]
     close([scores["brier"], scores["scaled_brier"], scores["auroc"]], [r["brier"], r["ipa"], r["auc"]])
     close(metrics.null_brier(metrics.observed_risk(outcome)), r["brier_null"])
+    assert list(scores)[-3:] == ["grouped_error", "harrell_c", "uno_c"]
     assert scores == pytest.approx({name: getattr(metrics, name)(outcome, risk) for name in scores})
 
 

@@ -43,7 +43,7 @@ def uno_c(outcome: Observed, risk: ArrayLike, within: ArrayLike | None = None) -
     """
     rows, fold, folds = checked_within(outcome, risk, within)
     seen = rows.follow_up
-    weight = seen.kaplan_meier_weights()
+    weight = seen.kaplan_meier_weights() * (seen.reaches_horizon or np.nan)
     return timed_concordance(seen.time, seen.cause, seen.order, seen.horizon, rows.risk, weight, fold, folds)
 
 

@@ -12,7 +12,7 @@ from gapfit.data.outcome import Binary, Timed
 from gapfit.metrics.accuracy import brier, scaled_brier
 from gapfit.metrics.calibration import ici, intercept, intercept_joint, oe_ratio, slope
 from gapfit.metrics.classification import balanced_accuracy, f1, kappa
-from gapfit.metrics.discrimination import auprc, auroc
+from gapfit.metrics.discrimination import auprc, auroc, harrell_c, uno_c
 from gapfit.metrics.grouped import binned_error, grouped_error
 from gapfit.metrics.inputs import Observed, checked
 
@@ -57,6 +57,8 @@ METRICS = {
         Metric(binned_error, "Binned calibration error", ideal=0, bounds=(0, 1), calibration=True),
         Metric(ici, "Integrated calibration index", ideal=0, bounds=(0, 1), calibration=True),
         Metric(grouped_error, "Grouped calibration error", ideal=0, bounds=(0, 1), calibration=True, compared=False),
+        Metric(harrell_c, "Harrell's C", ideal=1, bounds=(0, 1), outcomes=(Timed,)),
+        Metric(uno_c, "Uno's C", ideal=1, bounds=(0, 1), outcomes=(Timed,)),
         Metric(kappa, "Kappa", ideal=1, bounds=(-1, 1), outcomes=(Binary,), compared=False),
         Metric(f1, "F1 score", ideal=1, bounds=(0, 1), outcomes=(Binary,), compared=False),
         Metric(balanced_accuracy, "Balanced accuracy", ideal=1, bounds=(0, 1), outcomes=(Binary,), compared=False),

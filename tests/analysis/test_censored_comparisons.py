@@ -1,0 +1,73 @@
+"""Comparisons of censored outcomes, judged against truths that simulation makes known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from simulated_comparisons import CANDIDATES, cross_validate, draw_cohort, follow, judge_analysis, simulate_comparison
+
+from gapfit.analysis import analyse_comparison, curves
+from gapfit.data.outcome import Timed
+from gapfit.errors import InputError
+from gapfit.metrics import score
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def test_pure_noise_is_not_called_useful_under_heavy_censoring():
+    auroc = judge_analysis(12, rows=400, auroc=0.5, prevalence=0.3, censoring=0.75).loc["auroc"]
+    assert auroc["useful"] < 0.1
+    assert auroc["estimate"] == pytest.approx(0.5, abs=0.04)
+
+
+def test_a_signal_is_found_and_the_intervals_cover_the_truth():
+    means = judge_analysis(12, rows=500, auroc=0.75, prevalence=0.3, censoring=0.5, competing=0.2)
+    assert means.loc["auroc", "useful"] >= 0.9
+    assert means["covered"].min() >= 0.8
+    assert means.loc["auroc", "high"] - means.loc["auroc", "low"] < 0.2
+
+
+def test_predicting_only_who_is_censored_is_not_useful():
+    rng = np.random.default_rng(0)
+    x, event = draw_cohort(rng, 2000, 0.5, 0.3)
+    held_out = cross_validate(x, follow(rng, event, 0.6, haste=np.exp(x[:, 0])), candidates=CANDIDATES[:1])
+    analysis = analyse_comparison(held_out, 0)
+    assert analysis.performance.set_index("metric").loc["auroc", "low"] > 0.5
+    assert not analysis.verdict.useful
+    assert "lowers the AUROC" in analysis.verdict.caution
+
+
+def test_the_ranking_holds_the_weighted_scores_of_the_whole_cohort():
+    held_out = simulate_comparison(candidates=CANDIDATES[:1], censoring=0.5, competing=0.2)
+    row, scores = analyse_comparison(held_out, 0).ranking.iloc[0], score(held_out.outcome, held_out.risks[0, 0])
+    for name in ("brier", "scaled_brier", "slope", "oe_ratio"):
+        assert row[name] == pytest.approx(scores[name])
+    assert {"harrell_c", "uno_c"} <= set(row.index)
+    assert not {"kappa", "grouped_error"} & set(row.index)
+
+
+def test_the_intervals_of_calibration_bins_cover_under_censoring():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(100):
+        risk = expit(rng.normal(-0.5, 1.5, 400))
+        bins = curves.calibration_bins(follow(rng, rng.random(400) < risk, 0.6), risk[None], np.arange(400))
+        covered += bins["predicted"].between(bins["low"], bins["high"]).tolist()
+    assert 0.93 < np.mean(covered) < 0.99
+
+
+def test_the_verdict_names_the_horizon_the_competing_events_and_the_censoring():
+    held_out = simulate_comparison(rows=150, candidates=CANDIDATES[:1], censoring=0.6, competing=0.3)
+    time, cause = held_out.outcome.time, held_out.outcome.cause
+    verdict = analyse_comparison(replace(held_out, outcome=Timed(1825 * time, cause, 1825.0)), 0).verdict
+    assert "by time 1825;" in verdict.follow_up
+    assert f"competing event before then ({(cause == 2).sum()} patients)" in verdict.follow_up
+    assert f"too soon to tell for {((cause == 0) & (time <= 1)).sum()} patients" in verdict.follow_up
+    assert f"Only {(time > 1).sum()} patients stayed in follow-up past the horizon" in verdict.caution
+
+
+@pytest.mark.parametrize(("horizon", "fact"), [(1e-9, "had the event by"), (5, "was followed past")])
+def test_a_horizon_outside_the_follow_up_is_explained(horizon, fact):
+    held_out = simulate_comparison(candidates=CANDIDATES[:1], censoring=0.5)
+    with pytest.raises(InputError, match=fact):
+        analyse_comparison(replace(held_out, outcome=replace(held_out.outcome, horizon=horizon)), 0)
