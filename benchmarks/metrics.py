@@ -1,10 +1,24 @@
-"""Time each metric beside its fastest Python peer, on one thread. The target is twice as fast."""
+"""Time each metric beside its fastest peer, on one thread, having checked that they agree.
 
+python benchmarks/metrics.py [--rscript PATH] [--only binary|censored]
+
+The target is twice the fastest Python peer for binary outcomes and R's survival package for concordance, and five
+times riskRegression's Score for AUROC, Brier and scaled Brier together. R is asked for no standard errors.
+"""
+
+import argparse
+import json
+import subprocess
 import sys
+import tempfile
+import time
 import timeit
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import statsmodels.api as sm
 from scipy.special import expit, logit
 from scipy.stats import mannwhitneyu
@@ -14,10 +28,11 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from gapfit import metrics
-from gapfit.data.outcome import Binary
+from gapfit.data.outcome import Binary, Timed
 
 SIZES = (75, 2_000, 100_000)
-TARGET = 2
+CENSORED_SIZES = (400, 7_369, 50_000)
+TARGET, SCORE_TARGET = 2, 5
 
 
 def scipy_auroc(event, risk):
@@ -71,10 +86,10 @@ def microseconds(function, *arguments):
     call = partial(function, *arguments)
     call()
     number = max(1, int(0.02 / timeit.timeit(call, number=1)))
-    return 1e6 * min(timeit.repeat(call, number=number, repeat=5)) / number
+    return 1e6 * min(timeit.repeat(call, timer=time.process_time, number=number, repeat=5)) / number
 
 
-def main():
+def binary():
     rng = np.random.default_rng(0)
     missed = []
     for rows in SIZES:
@@ -90,8 +105,67 @@ def main():
             print(f"{name:16}{our_time:12.1f}{peer_time:12.1f}{peer_time / our_time:7.1f}x  {fastest}")
             if peer_time < TARGET * our_time:
                 missed.append(f"{name} on {rows:,} rows")
-        print(f"{'score (all ten)':16}{microseconds(metrics.score, Binary(event), risk):12.1f}")
-    return f"Under {TARGET}x: {', '.join(missed)}" if missed else 0
+        print(f"{'score (all)':16}{microseconds(metrics.score, Binary(event), risk):12.1f}")
+    return missed
+
+
+def censored_rows(rows):
+    """Times in whole days of a year, so that they tie, and censoring that depends on a covariate."""
+    rng = np.random.default_rng(0)
+    x1, x2 = rng.normal(size=(2, rows))
+    waits = rng.exponential(size=(3, rows)) / [0.4 * np.exp(0.3 * x2), 0.4 * np.exp(x1), np.full(rows, 0.2)]
+    cause, days = waits.argmin(axis=0), np.ceil(365 * waits.min(axis=0))
+    risk = 1 - np.exp(-0.4 * np.exp(x1))
+    return pd.DataFrame(
+        {"time": days / 365, "cause": cause, "status": 1 * (cause == 1), "risk": risk, "x1": x1, "x2": x2}
+    )
+
+
+def weighted_scores(outcome, risk, covariates=None):
+    if covariates is not None:
+        outcome = replace(outcome, weights=metrics.cox_weights(outcome, covariates))
+    return [metric(outcome, risk) for metric in (metrics.auroc, metrics.brier, metrics.scaled_brier)]
+
+
+def in_r(rscript, table):
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(Path(folder) / "rows.csv", index=False)
+        return json.loads(subprocess.check_output([rscript, Path(__file__).with_suffix(".R"), folder]))
+
+
+def censored(rscript):
+    missed = []
+    for rows in CENSORED_SIZES:
+        table = censored_rows(rows)
+        risk, covariates, peers = table["risk"].to_numpy(), table[["x1", "x2"]].to_numpy(), in_r(rscript, table)
+        single, competing = (Timed(table["time"].to_numpy(), table[by].to_numpy(), 1.0) for by in ("status", "cause"))
+        print(f"\n{f'{rows:,} rows':16}{'gapfit, us':>12}{'R, us':>12}{'ratio':>8}  peer")
+        for name, ours in {
+            "Kaplan-Meier": partial(weighted_scores, single, risk),
+            "Cox": partial(weighted_scores, single, risk, covariates),
+            "competing, KM": partial(weighted_scores, competing, risk),
+            "competing, Cox": partial(weighted_scores, competing, risk, covariates),
+            "harrell_c": partial(metrics.harrell_c, single, risk),
+            "uno_c": partial(metrics.uno_c, single, risk),
+        }.items():
+            np.testing.assert_allclose(ours(), peers[name]["values"], atol=1e-6, err_msg=name)
+            our_time, peer_time = microseconds(ours), 1e6 * peers[name]["seconds"][0]
+            peer, target = ("concordancefit", TARGET) if name in metrics.METRICS else ("Score", SCORE_TARGET)
+            print(f"{name:16}{our_time:12.1f}{peer_time:12.1f}{peer_time / our_time:7.1f}x  {peer}")
+            if peer_time < target * our_time:
+                missed.append(f"{name} on {rows:,} rows")
+        print(f"{'score (all)':16}{microseconds(metrics.score, competing, risk):12.1f}")
+    return missed
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rscript", help="an Rscript that has riskRegression; without it, no censored outcomes")
+    parser.add_argument("--only", choices=["binary", "censored"])
+    arguments = parser.parse_args()
+    missed = binary() if arguments.only != "censored" else []
+    missed += censored(arguments.rscript) if arguments.rscript and arguments.only != "binary" else []
+    return f"Under target: {', '.join(missed)}" if missed else 0
 
 
 if __name__ == "__main__":

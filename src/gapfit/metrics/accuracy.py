@@ -52,17 +52,21 @@ def net_benefit(outcome: Observed, risk: ArrayLike, thresholds: ArrayLike) -> Ne
     both treating everyone and treating no one (Vickers and Elkin 2006). With censoring, the true positives
     come from the Kaplan-Meier or Aalen-Johansen risk of those treated (Vickers and colleagues 2008).
     """
-    rows = checked(outcome, risk, sort=True)
+    rows = checked(outcome, risk)
     cuts = np.atleast_1d(np.asarray(thresholds, dtype=np.float64))
     if not (valid := (cuts >= 0) & (cuts < 1)).all():
         raise InputError(
             f"Net benefit is undefined at thresholds {listing(cuts[~valid])}. Use risks from 0 to below 1."
         )
     patients = len(rows.risk)
-    treated = patients - rows.risk.searchsorted(cuts)
+    treated = _at_or_above(rows.risk, cuts)
     if rows.timed:
         true = np.array([rows.events_within(above := rows.risk >= cut) @ above for cut in cuts])
     else:
-        true = np.append(0, rows.event[::-1].cumsum())[treated]
+        true = _at_or_above(rows.risk[rows.event], cuts)
     events, odds, size = rows.events_within(None).sum(), cuts / (1 - cuts), patients or math.nan
     return NetBenefit((true - (treated - true) * odds) / size, (events - (patients - events) * odds) / size)
+
+
+def _at_or_above(risk: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    return len(risk) - np.sort(risk).searchsorted(cuts)
