@@ -21,7 +21,7 @@ jobs <- list(
   "uno_c" = c_index("n/G2")
 )
 cat(jsonlite::toJSON(digits = NA, lapply(jobs, function(job) {
-  values <- job()
+  for (warming in 1:3) values <- job()  # R compiles a function over its first calls
   calls <- 0
   start <- proc.time()[["user.self"]]
   while ((spent <- proc.time()[["user.self"]] - start) < 0.3) {
