@@ -59,7 +59,7 @@ def test_sda_is_rs(oracle, classify, form):
     (X, y, new), expected = classify, oracle["sda"][form]
     raw, sda = (fitted("sda", X, y, diagonal=form == "diagonal", calibrate=calibrate) for calibrate in (False, True))
     np.testing.assert_allclose(raw.predict_risk(new), expected["test_posterior"], atol=1e-9)
-    np.testing.assert_allclose(expit(sda.score(new)), expected["test_posterior"], atol=1e-9)
+    np.testing.assert_allclose(expit(sda.raw_score(new)), expected["test_posterior"], atol=1e-9)
     assert sda.shrinkage_ == pytest.approx(expected["shrinkage"]["lambda"])
     assert sda.variance_shrinkage_ == pytest.approx(expected["shrinkage"]["lambda.var"])
 
@@ -78,7 +78,7 @@ def test_sda_on_a_wide_table_inverts_the_shrunken_correlations():
 
 def test_pls_is_rs(oracle, classify):
     X, y, new = classify
-    response = fitted("pls", X, y, components=2, tame=False).score(new)
+    response = fitted("pls", X, y, components=2, tame=False).raw_score(new)
     np.testing.assert_allclose(response, oracle["plsda"]["test_response"], atol=1e-8)
     np.testing.assert_allclose(expit(2 * response - 1), oracle["plsda"]["test_softmax"], atol=1e-8)
 
@@ -86,7 +86,7 @@ def test_pls_is_rs(oracle, classify):
 @pytest.mark.parametrize(("rows", "width", "components"), [(200, 12, 1), (200, 12, 10), (30, 90, 6)])
 def test_pls_is_scikit_learns(rows, width, components):
     (values, event), new = correlated(rows, width), correlated(50, width, seed=1)[0]
-    ours = fitted("pls", values, event, components=components, tame=False).score(new)
+    ours = fitted("pls", values, event, components=components, tame=False).raw_score(new)
     np.testing.assert_allclose(ours, PLSRegression(components).fit(values, event).predict(new), atol=1e-7)
 
 
@@ -125,14 +125,14 @@ def test_knn_counts_scikit_learns_neighbours():
     (values, event), new = correlated(700), correlated(500, seed=1)[0]
     scaler = StandardScaler().fit(values)
     share = KNeighborsClassifier(15).fit(scaler.transform(values), event).predict_proba(scaler.transform(new))[:, 1]
-    ours = expit(fitted("knn", values, event, neighbours=15, tame=False).score(new))
+    ours = expit(fitted("knn", values, event, neighbours=15, tame=False).raw_score(new))
     # Now and then a sixteenth row is tied with the fifteenth, to single precision.
     assert np.isclose(ours, (15 * share + event.mean()) / 16, atol=1e-4).mean() > 0.99
 
 
 def test_knn_counts_all_tied_rows_whatever_their_order():
     flag, event = np.repeat([0.0, 1.0], 100)[:, None], np.arange(200) % 100 < np.repeat([20, 60], 100)
-    risks = expit(fitted("knn", flag, event, neighbours=5).score(np.array([[0.0], [1.0]])))
+    risks = expit(fitted("knn", flag, event, neighbours=5).raw_score(np.array([[0.0], [1.0]])))
     assert risks == pytest.approx([0.2, 0.6], abs=0.005)
 
 
@@ -153,7 +153,7 @@ def test_svm_scores_follow_scikit_learns(weight, peer_weight):
     standard = scaler.transform(values)
     assert 1 / svm.sigma_ == pytest.approx(np.median(np.square(standard[:, None] - standard).sum(axis=2)), rel=0.2)
     peer = SVC(C=svm.cost, gamma=svm.sigma_, class_weight=peer_weight).fit(standard, event)
-    assert np.abs(svm.score(new) - peer.decision_function(scaler.transform(new))).mean() < 0.08
+    assert np.abs(svm.raw_score(new) - peer.decision_function(scaler.transform(new))).mean() < 0.08
 
 
 def test_the_network_reaches_a_minimum_of_its_stated_loss():

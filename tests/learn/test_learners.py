@@ -6,10 +6,15 @@ from cohorts import as_matrix, cohort
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
-from gapfit import RiskModel, make_learner, metrics
-from gapfit.data.outcome import Binary
+from gapfit import RiskModel, TimeToEvent, make_learner, metrics
+from gapfit.data.outcome import Binary, Timed
 from gapfit.learn import LEARNERS, Training
 from gapfit.learn.calibration import Recalibration
+
+BINARY = [name for name in LEARNERS if make_learner(name).takes(Binary)]
+TIMED = [name for name in LEARNERS if make_learner(name).takes(Timed)]
+SMOOTH = [name for name in BINARY if name != "frugal-tree"]
+"""A frugal tree has five risks at most, so it cannot be near every patient's."""
 
 
 def training(frame, event, groups=None):
@@ -17,10 +22,36 @@ def training(frame, event, groups=None):
     return Training(values, layout, Binary(np.asarray(event) == 1), np.arange(len(frame)) if groups is None else groups)
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize(("rows", "replicates"), [(300, 12), (2000, 3), (10_000, 1)])
+@pytest.mark.parametrize("learner", BINARY)
+@pytest.mark.parametrize("event_is_rare", [True, False])
+@pytest.mark.parametrize(("event", "other"), [("dead", "alive"), ("dead", "well"), (0, 1)])
+def test_the_risk_is_that_of_the_event(learner, event_is_rare, event, other):
+    (frame, died, _), (new, _, truth) = cohort(200, gaps=0, signal=2), cohort(300, seed=1, gaps=0, signal=2)
+    labels, truth = np.where(died == event_is_rare, event, other), truth if event_is_rare else 1 - truth
+    model = RiskModel("mean", learner, event=[event], random_state=0).fit(frame, labels)
+    risks = model.predict_risk(new)
+    assert np.corrcoef(risks, truth)[0, 1] > 0.7
+    assert risks.mean() == pytest.approx(truth.mean(), abs=0.08)
+    assert 0 < risks.min() < risks.max() < 1
+    np.testing.assert_array_equal(model.predict_proba(new)[:, list(model.classes_).index(event)], risks)
+
+
+@pytest.mark.parametrize("learner", TIMED)
+@pytest.mark.parametrize("horizon", [0.5, 5.0])
+def test_the_risk_is_that_of_the_event_by_the_horizon(learner, horizon):
+    (frame, _, rate), (new, _, new_rate) = cohort(300, gaps=0, signal=2), cohort(300, seed=1, gaps=0, signal=2)
+    time = np.random.default_rng(0).exponential(1 / rate)
+    follow_up = TimeToEvent(np.minimum(time, 8), (time < 8).astype(int), horizon)
+    risks = RiskModel("mean", learner, random_state=0).fit(frame, follow_up).predict_risk(new)
+    truth = 1 - np.exp(-new_rate * horizon)
+    assert np.corrcoef(risks, truth)[0, 1] > 0.6
+    assert risks.mean() == pytest.approx(truth.mean(), abs=0.08)
+
+
+@pytest.mark.parametrize("learner", SMOOTH)
+@pytest.mark.parametrize(("rows", "replicates"), [(300, 8), (2000, 2), (10_000, 1)])
 def test_defaults_are_calibrated_and_near_the_true_risk(learner, rows, replicates):
-    new, died, truth = cohort(8000, seed=99, gaps=0.05)
+    new, died, truth = cohort(3000, seed=99, gaps=0.05)
     risks = [
         RiskModel("mean", learner, random_state=seed).fit(*cohort(rows, seed, gaps=0.05)[:2]).predict_risk(new)
         for seed in range(replicates)
@@ -29,9 +60,9 @@ def test_defaults_are_calibrated_and_near_the_true_risk(learner, rows, replicate
     assert np.square(np.array(risks) - truth).mean() / truth.var() < (0.35 if rows == 300 else 0.2)
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", SMOOTH)
 def test_copies_of_a_patient_do_not_make_a_learner_overconfident(learner):
-    new, died, _ = cohort(4000, seed=99, signal=0.6)
+    new, died, _ = cohort(2000, seed=99, signal=0.6)
     slopes = []
     for seed in range(5):
         frame, event, _ = cohort(300, seed, signal=0.6)

@@ -55,7 +55,7 @@ class KNN(Scorer):
         self.link_ = Link.learn(held_out, event, rows)
         return self
 
-    def score(self, values: np.ndarray) -> np.ndarray:
+    def raw_score(self, values: np.ndarray) -> np.ndarray:
         """The log-odds of the event among the neighbours and one more patient, of average risk."""
         votes = np.empty(len(values))
         for block, distances in distance_blocks(as_points(self.encoding_.matrix(values)), self.points_):

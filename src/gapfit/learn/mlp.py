@@ -66,7 +66,7 @@ class MLP(Scorer):
         self.link_ = Link.learn(held_out, event)
         return self
 
-    def score(self, values: np.ndarray) -> np.ndarray:
+    def raw_score(self, values: np.ndarray) -> np.ndarray:
         """The networks' mean log-odds."""
         matrix, rows = self.encoding_.matrix(values), np.arange(len(values))
         hidden = np.column_stack([scores(matrix, rows, weights) for weights in self.inputs_])

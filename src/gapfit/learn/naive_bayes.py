@@ -191,7 +191,7 @@ class NaiveBayes(Scorer):
         tamed = self._tamed(values)
         return sum((part.evidence(tamed) for part in self.parts_), np.zeros(len(values)))
 
-    def score(self, values: np.ndarray) -> np.ndarray:
+    def raw_score(self, values: np.ndarray) -> np.ndarray:
         return _tempered(self.evidence(values))
 
     def _tamed(self, values: np.ndarray) -> np.ndarray:

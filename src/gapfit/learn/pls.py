@@ -43,7 +43,7 @@ class PLS(Scorer):
         self.link_ = Link.learn((matrix @ coefficients.T)[np.arange(len(fold)), fold], event)
         return self
 
-    def score(self, values: np.ndarray) -> np.ndarray:
+    def raw_score(self, values: np.ndarray) -> np.ndarray:
         """The fitted 0/1 outcome, as R's `plsr` gives it."""
         return scores(self.encoding_.matrix(values), np.arange(len(values)), self.coefficients_)
 

@@ -81,12 +81,12 @@ class Scorer(Learner):
 
     link_: Link
 
-    def score(self, values: np.ndarray) -> np.ndarray:
+    def raw_score(self, values: np.ndarray) -> np.ndarray:
         """Each row's score before calibration. It rises with the risk of the event."""
         raise NotImplementedError
 
     def predict_risk(self, values: np.ndarray) -> np.ndarray:
-        return self.link_.risk(self.score(values))
+        return self.link_.risk(self.raw_score(values))
 
     def settings_to_try(self, length: int | None, width: int) -> list[dict[str, Any]]:
         """The defaults, then the settings whose values come earliest in their lists."""

@@ -65,7 +65,7 @@ class SDA(Scorer):
             self.link_ = Link.learn(held_out, event)
         return self
 
-    def score(self, values: np.ndarray) -> np.ndarray:
+    def raw_score(self, values: np.ndarray) -> np.ndarray:
         """The posterior log-odds."""
         return scores(self.encoding_.matrix(values), np.arange(len(values)), self.coefficients_)
 

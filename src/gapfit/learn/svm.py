@@ -89,7 +89,7 @@ class SVM(Scorer):
         self.link_ = Link.learn((margins * ~seen.T[rows]).sum(axis=1) / (FOLDS - fifths), event, rows)
         return self
 
-    def score(self, values: np.ndarray) -> np.ndarray:
+    def raw_score(self, values: np.ndarray) -> np.ndarray:
         """The machines' mean decision value."""
         margins = np.empty(len(values))
         for block, distances in distance_blocks(as_points(self.encoding_.matrix(values)), self.points_):
