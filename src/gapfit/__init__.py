@@ -18,6 +18,7 @@ _HOMES = {
     "profile": "api.profiling",
     "read_table": "data.reading",
     "run": "api.studies",
+    "simulate_registry": "data.simulated",
 }
 __all__ = list(_HOMES)
 _PACKAGES = ("ampute", "impute", "learn", "metrics")

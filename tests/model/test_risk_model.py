@@ -153,7 +153,7 @@ def test_tuning_and_calibration_repair_an_overfitted_learner(repair):
 @pytest.mark.parametrize(
     ("options", "labels", "message"),
     [
-        ({"strategy": "native"}, y, "Use the learner 'xgboost'"),
+        ({"strategy": "native"}, y, "one of the learners 'xgboost'"),
         ({"strategy": "mean+indicater"}, y, "Did you mean 'indicator'"),
         ({"strategy": "mice+single+bagged"}, y, "Keep one of"),
         ({"learner": "logistics"}, y, "Did you mean 'logistic'"),

@@ -3,40 +3,58 @@
 from typing import Any
 
 import pandas as pd
+from pydantic import Field
 
 from gapfit.api.inputs import locate
 from gapfit.api.progress import log
 from gapfit.audit import CohortOptions
+from gapfit.audit.options import Label, Labels
 from gapfit.data.labels import find_columns
 from gapfit.errors import InputError, listing
-from gapfit.study.cohorts import read_cohort
+from gapfit.options import split_list
 from gapfit.study.spec import Cohort, Study
+from gapfit.study.tables import read_cohort
 
 Located = tuple[str, str | None, pd.DataFrame | None]
 Wanted = list[tuple[Cohort, pd.DataFrame | None]]
 
 
+class Given(CohortOptions):
+    """The cohort options of one `run`."""
+
+    ampute: Labels = Field(default=[])
+    driver: Label | None = None
+    balance: Labels = Field(default=[])
+
+
 def bind_cohorts(
-    study: Study, data: Any, outcomes: list[Any], options: CohortOptions
+    study: Study, data: Any, outcomes: list[Any], options: Given
 ) -> tuple[list[Cohort], list[pd.DataFrame]]:
     """An entry and a table for each cohort and outcome."""
     tables = [locate(table) for table in (data if isinstance(data, list | tuple) else [data]) if table is not None]
-    wanted = _own_cohorts(tables, outcomes) if outcomes else _study_cohorts(study, tables)
-    if len({(cohort.name, cohort.outcome) for cohort, _ in wanted}) < len(wanted):
-        raise InputError("Key 'cohorts': two have the same name and outcome. Give each its own name.")
-    cohorts, frames = [], []
+    is_own = bool(outcomes or not study.cohorts or (tables and not study.predicts))
+    wanted = _own_cohorts(study, tables, outcomes) if is_own else _study_cohorts(study, tables)
+    cohorts, frames, read = [], [], {}
     for entry, given in wanted:
-        cohort, frame = read_cohort(entry, given)
+        if (source := (entry.data, entry.id, id(given))) not in read:
+            read[source] = read_cohort(entry.model_copy(update={"id": options.id or entry.id}), given)
+        found, frame = read[source]
+        cohort = entry.model_copy(update={"data": found.data, "sha256": found.sha256})
         if entry.sha256 not in (None, cohort.sha256):
             log.warning("The data of cohort %r have changed since the study file was written.", cohort.name)
-        if tables and not outcomes and cohort.outcome is not None and not _has(frame, cohort.outcome):
+        if tables and not is_own and cohort.outcome is not None and not _has(frame, cohort.outcome):
             raise InputError(
                 f"The table for cohort {cohort.name!r} has no column {cohort.outcome!r}, its outcome. Give --data in "
                 f"the order {listing(_names(study))}, or add --outcome to run the study on a cohort of your own."
             )
         cohorts.append(cohort)
         frames.append(frame)
-    cohorts = [_with_options(*pair, frames, options) for pair in zip(cohorts, frames, strict=True)]
+    cohorts = [
+        _with_own_event(_with_options(cohort, frame, frames, options), frame)
+        for cohort, frame in zip(cohorts, frames, strict=True)
+    ]
+    if len({(cohort.name, cohort.outcome, *map(str, cohort.event)) for cohort in cohorts}) < len(cohorts):
+        raise InputError("Key 'cohorts': two have the same name and outcome. Give each its own name.")
     return [_without_other_outcomes(cohort, cohorts) for cohort in cohorts], frames
 
 
@@ -48,14 +66,25 @@ def _has(frame: pd.DataFrame, column: Any) -> bool:
     return find_columns([column], list(frame)) != [None]
 
 
-def _own_cohorts(tables: list[Located], outcomes: list[Any]) -> Wanted:
-    if not tables:
+def _with_own_event(cohort: Cohort, frame: pd.DataFrame) -> Cohort:
+    """Read an outcome such as "status=2" as a column and its event."""
+    column, _, events = str(cohort.outcome).rpartition("=")
+    if not column or _has(frame, cohort.outcome):
+        return cohort
+    return cohort.model_copy(update={"outcome": column, "event": split_list([events])})
+
+
+def _own_cohorts(study: Study, tables: list[Located], outcomes: list[Any]) -> Wanted:
+    if not tables and outcomes:
         raise InputError("--outcome names a column of your own cohort. Give its file with --data.")
+    if not tables:
+        outcome = " and its outcome with --outcome" * study.predicts
+        raise InputError(f"The study {study.name!r} runs on a cohort of your own. Give its file with --data{outcome}.")
     names = [name for name, _, _ in tables]
     return [
         (Cohort(name=name if names.count(name) == 1 else f"{name}-{number}", data=path, outcome=outcome), frame)
         for number, (name, path, frame) in enumerate(tables, start=1)
-        for outcome in dict.fromkeys(outcomes)
+        for outcome in dict.fromkeys(outcomes or [None])
     ]
 
 
@@ -78,26 +107,36 @@ def _study_cohorts(study: Study, tables: list[Located]) -> Wanted:
     return wanted
 
 
-def _with_options(cohort: Cohort, frame: pd.DataFrame, frames: list[pd.DataFrame], options: CohortOptions) -> Cohort:
+def _with_options(cohort: Cohort, frame: pd.DataFrame, frames: list[pd.DataFrame], options: Given) -> Cohort:
     def applies(column: Any) -> bool:
         # A column that no cohort has goes to all, for the audit to name.
         return _has(frame, column) or not any(_has(other, column) for other in frames)
 
+    def column(key: str) -> Any:
+        given = getattr(options, key)
+        return given if given is not None and applies(given) else getattr(cohort, key)
+
     return cohort.model_copy(
         update={
             "event": options.event or cohort.event,
+            "horizon": cohort.horizon if options.horizon is None else options.horizon,
+            "censored": options.censored or cohort.censored,
+            **{key: column(key) for key in ("id", "time", "driver")},
+            **{
+                key: list(filter(applies, getattr(options, key))) or getattr(cohort, key)
+                for key in ("ampute", "balance")
+            },
             "drop": list(dict.fromkeys([*cohort.drop, *filter(applies, options.drop)])),
             "keep": list(dict.fromkeys([*cohort.keep, *filter(applies, options.keep)])),
             "keep_all": options.keep_all or cohort.keep_all,
             "missing": cohort.missing | {name: codes for name, codes in options.missing.items() if applies(name)},
-            "id": options.id if options.id is not None and applies(options.id) else cohort.id,
         }
     )
 
 
 def _without_other_outcomes(cohort: Cohort, cohorts: list[Cohort]) -> Cohort:
     """One outcome of a table must not predict another, unless it is kept by name."""
-    outcomes = [other.outcome for other in cohorts if other.sha256 == cohort.sha256]
-    settled = [None, cohort.outcome, *cohort.drop, *cohort.keep, *cohort.leaks]
+    outcomes = [name for other in cohorts if other.sha256 == cohort.sha256 for name in (other.outcome, other.time)]
+    settled = [None, cohort.outcome, cohort.time, *cohort.drop, *cohort.keep, *cohort.leaks]
     others = [outcome for outcome in dict.fromkeys(outcomes) if outcome not in settled]
     return cohort.model_copy(update={"drop": [*cohort.drop, *others]})

@@ -11,18 +11,19 @@ from gapfit.api.results import Comparison
 from gapfit.audit import CohortOptions
 from gapfit.data.frames import as_list
 from gapfit.errors import InputError
-from gapfit.model.method import parse_learner
+from gapfit.learn import parse_learner
 from gapfit.model.strategy import parse_strategy
 from gapfit.options import split_list
 from gapfit.study.checks import check_study
-from gapfit.study.cohorts import read_cohort
 from gapfit.study.entries import Catalogue, WrongKey
 from gapfit.study.files import validated
 from gapfit.study.runner import count_workers
 from gapfit.study.spec import Cohort, Study
+from gapfit.study.tables import read_cohort
 
 STRATEGIES = ("mean", "mean+indicator", "mean+bagged", "mice", "missforest")
 LEARNERS = ("logistic", "forest", "xgboost")
+LEARNERS_IN_TIME = ("cox", "forest", "xgboost")
 _ONE_REPEAT_ABOVE = 5_000
 
 
@@ -50,14 +51,17 @@ def compare(
     jobs : worker processes; by default one for each core. Results do not depend on it
     out : a folder to write as the work goes on, so that it can be resumed; or call `save` afterwards
     store_rows : consent to save a recommended model that keeps patients' rows
-    options : `event`, `drop`, `keep`, `keep_all`, `missing` and `id`, as on the command line
+    options : `event`, `time`, `horizon`, `censored`, `drop`, `keep`, `keep_all`, `missing` and `id`, as on the
+        command line
 
     Raises `OpenQuestions`, an `InputError`, if a column probably gives the outcome away or a value
     probably means "missing".
     """
     workers = count_workers(jobs)
     supplied: dict[tuple[str, str], Any] = {}
-    learner_names = _names("learner", LEARNERS if learners is None else learners, parse_learner, supplied)
+    if learners is None:
+        learners = LEARNERS if options.get("time") is None else LEARNERS_IN_TIME
+    learner_names = _names("learner", learners, parse_learner, supplied)
     if strategies is None:
         fitted = [supplied.get(("learner", name)) or parse_learner(name) for name in learner_names]
         strategies = [*STRATEGIES, *["native"] * any(learner.takes_gaps for learner in fitted)]

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from contextlib import closing, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -14,12 +13,13 @@ from gapfit.api.fitting import fit_audited
 from gapfit.api.progress import log, tracked
 from gapfit.api.results import Comparison, Result
 from gapfit.api.simulation import Simulation
-from gapfit.audit import OpenQuestions
 from gapfit.errors import InputError
 from gapfit.impute import IMPUTERS
 from gapfit.learn import LEARNERS
 from gapfit.model import RiskModel
-from gapfit.study.cohorts import Prepared, prepare
+from gapfit.model.selection import Selection
+from gapfit.study.checks import check_outcomes
+from gapfit.study.cohorts import Prepared, prepare_cohorts
 from gapfit.study.entries import AS_GIVEN, Catalogue
 from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
 from gapfit.study.manifest import MANIFEST, Manifest
@@ -45,7 +45,8 @@ def execute(
 ) -> Result:
     """Run a checked study on its cohorts' tables."""
     study = catalogue.study
-    cohorts = _prepare_all(catalogue, frames)
+    cohorts = prepare_cohorts(study, frames)
+    check_outcomes(catalogue, [cohort.data for cohort in cohorts])
     tasks = list(plan_tasks(catalogue, [cohort.data for cohort in cohorts]))
     if not tasks:
         raise InputError("No enabled arm applies to these cohorts. Check the arms' 'cohorts' and 'leaks' keys.")
@@ -66,22 +67,6 @@ def execute(
             manifest.write(folder)
             result.write_outputs(folder)
     return result
-
-
-def _prepare_all(catalogue: Catalogue, frames: Sequence[pd.DataFrame]) -> list[Prepared]:
-    """Audit every cohort before stopping, so that all questions are asked at once."""
-    cohorts, doubted = [], []
-    for cohort, frame in zip(catalogue.study.cohorts, frames, strict=True):
-        try:
-            cohorts.append(prepare(catalogue.study, cohort, frame))
-        except OpenQuestions as stop:
-            doubted.append(stop.audit)
-    if doubted:
-        questions = {(each.column, each.codes): each for audit in doubted for each in audit.questions}
-        raise OpenQuestions(replace(doubted[0], questions=list(questions.values())))
-    for prepared in cohorts:
-        prepared.audit.log(f"{prepared.data.name}: ")
-    return cohorts
 
 
 def _begin(folder: Path, manifest: Manifest) -> None:
@@ -116,10 +101,13 @@ def _run_missing(tasks: list[Task], cohorts: list[Prepared], store: Store, worke
 def _refit(catalogue: Catalogue, cohort: Prepared, result: Comparison) -> RiskModel:
     """The recommended candidate on all rows, under its plain names wherever they say all."""
     names = result.verdict.strategy, result.verdict.learner
-    (arm,) = catalogue.study.enabled_arms
+    study = catalogue.study
+    (arm,) = study.enabled_arms
     method = next(
         entry.method for entry in catalogue.entries(arm)[AS_GIVEN] if (entry.strategy, entry.learner) == names
     )
+    assert method is not None
+    selection = study.selection(*study.select.features)
 
     def is_plain(part: object, registry: dict, name: str) -> bool:
         return part is None or (name in registry and vars(part) == vars(registry[name]()))
@@ -129,8 +117,13 @@ def _refit(catalogue: Catalogue, cohort: Prepared, result: Comparison) -> RiskMo
         names[1] if is_plain(method.learner, LEARNERS, names[1]) else method.learner,
         tune=method.search,
         tune_by=method.tuning.by,
+        tune_folds=method.tuning.folds,
+        tune_repeats=method.tuning.repeats,
+        tune_length=method.tuning.length,
         calibration=method.calibration,
-        random_state=catalogue.study.seed,
+        pool_by=method.pool_by,
+        select=None if selection == Selection() else vars(selection),
+        random_state=study.seed,
     )
     with threadpool_limits(1):
         return fit_audited(model, cohort.audit)

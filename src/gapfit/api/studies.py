@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from gapfit.api.binding import bind_cohorts
+from gapfit.api.binding import Given, bind_cohorts
 from gapfit.api.engine import Out, execute, result_of
 from gapfit.api.results import Result
-from gapfit.audit import CohortOptions
 from gapfit.data.frames import as_list
 from gapfit.errors import InputError, suggestion
 from gapfit.study.checks import check_analysis, check_study
@@ -41,15 +40,17 @@ def run(
     Parameters
     ----------
     data : a DataFrame or path for each of the study's cohorts, in order
-    outcome : one or more outcomes. With it, `data` are the caller's own cohorts, and replace the study's
+    outcome : one or more outcomes, each a column or "COLUMN=EVENT". With it, or in a study that has no learner,
+        `data` are the caller's own cohorts, and replace the study's
     arms : side arms to switch on, or "all"
     scheduler : the address of a dask.distributed scheduler, to use in place of local workers
     out : a folder to write as the work goes on; the same call resumes it
-    options : `compare`'s cohort options. Each column named must be in at least one cohort
+    options : `compare`'s cohort options, and `ampute`, `driver` and `balance`. Each column named
+        must be in at least one cohort
     """
     workers = count_workers(jobs)
     design = adjusted_study(study, arms, repeats, seed)
-    cohorts, frames = bind_cohorts(design, data, as_list(outcome), validated(CohortOptions, options))
+    cohorts, frames = bind_cohorts(design, data, as_list(outcome), validated(Given, options))
     named = {cohort.name for cohort in cohorts}
     # An arm for cohorts that are not run has nothing to do, and must not turn into one for all.
     kept = {

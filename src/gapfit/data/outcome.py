@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -88,6 +89,15 @@ class Timed:
 
 
 Outcome = Binary | Timed
+
+
+def joined(parts: Sequence[Any]) -> Outcome:
+    """Outcomes of one kind, end to end."""
+    if isinstance(parts[0], Binary):
+        return Binary(np.concatenate([part.event for part in parts]))
+    time, cause = (np.concatenate([getattr(part, name) for part in parts]) for name in ("time", "cause"))
+    weights = None if parts[0].weights is None else np.concatenate([part.weights for part in parts])
+    return Timed(time, cause, parts[0].horizon, weights)
 
 
 def read_binary(labels: pd.Series, event: Sequence[Hashable] | None = None) -> Binary:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gapfit.errors import InputError
 from gapfit.learn.base import Learner, Training
 from gapfit.learn.boosting import XGBoost
 from gapfit.learn.cox import Cox
@@ -38,6 +39,7 @@ __all__ = [
     "Training",
     "XGBoost",
     "make_learner",
+    "parse_learner",
 ]
 
 LEARNERS: dict[str, type[Learner]] = {
@@ -60,3 +62,16 @@ LEARNERS: dict[str, type[Learner]] = {
 def make_learner(name: str, /, **settings: Any) -> Learner:
     """The learner called `name`, as in `make_learner("forest", trees=500)`."""
     return build(LEARNERS, "learner", name, settings)
+
+
+def parse_learner(learner: Any) -> Learner:
+    """The learner that a name, or any scikit-learn classifier, stands for."""
+    if isinstance(learner, str):
+        return make_learner(learner.strip().lower())
+    if isinstance(learner, Learner):
+        return learner
+    if not hasattr(learner, "predict_proba"):
+        raise InputError(
+            f"{learner!r} gives no probabilities. Give a name such as 'logistic', or a classifier with predict_proba."
+        )
+    return ForeignLearner(learner)

@@ -1,7 +1,9 @@
 """From imputed training rows to fitted learners. A study and a RiskModel both fit through here."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from functools import partial
+from time import thread_time
 from typing import Any
 
 import numpy as np
@@ -94,7 +96,9 @@ class Trainer:
     training: Training
     draws: list[np.ndarray]
     seed: int
-    _done: dict[Hashable, Any] = field(default_factory=dict)
+    seconds_saved: float = 0.0
+    """The CPU time that remembering has spared so far."""
+    _done: dict[Hashable, tuple[Any, float]] = field(default_factory=dict)
 
     def fit(self, method: Method) -> Ensemble:
         """Search the learner's settings, fit the members, and calibrate, all within the training rows."""
@@ -118,8 +122,8 @@ class Trainer:
     def cross_validate(self, method: Method) -> Choice[Method]:
         """The method under the best of its searched settings, and its held-out risks on the training rows."""
         training, tuning = self.training, method.tuning
-        key = ("search", method.learner, method.strategy.name, repr(method.search), tuning, method.pool_by)
-        if key not in self._done:
+
+        def search() -> Choice[Method]:
             learners = method.learners(training.values.shape[1])
             plain = [Method(method.strategy, learner, pool_by=method.pool_by) for learner in learners]
 
@@ -128,8 +132,9 @@ class Trainer:
                 return [inner.fit(candidate).predict_risk(new) for candidate in plain]
 
             folds = tuning.split(training.outcome, training.groups, self.seed)
-            self._done[key] = tuning.choose(plain, predict, training.outcome, folds)
-        return self._done[key]
+            return tuning.choose(plain, predict, training.outcome, folds)
+
+        return self._once((method.learner, method.strategy.name, repr(method.search), tuning, method.pool_by), search)
 
     def on_columns(self, columns: np.ndarray) -> "Trainer":
         return Trainer(self.training.take_columns(columns), self._imputed.take_columns(columns).draws, self.seed)
@@ -137,6 +142,14 @@ class Trainer:
     @property
     def _imputed(self) -> Imputed:
         return Imputed(self.training.values, self.draws, self.training.layout.nominal)
+
+    def _once(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        if key in self._done:
+            self.seconds_saved += self._done[key][1]
+        else:
+            start = thread_time()
+            self._done[key] = make(), thread_time() - start
+        return self._done[key][0]
 
     def _on(self, rows: np.ndarray) -> "Trainer":
         return Trainer(self.training.take(rows), self._imputed.take(rows).draws, self.seed)
@@ -153,15 +166,15 @@ class Trainer:
 
         inputs = (learner, strategy.indicator, strategy.pooling == "averaged", mia is not None)
         bagged = strategy.pooling == "bagged"
-        if inputs not in self._done:
-            self._done[inputs] = learner.tune(rows_of(0), derive_seed(self.seed, "tuning"))
-        members = []
-        for member in range(strategy.members):
-            if (key := (inputs, member, bagged)) not in self._done:
-                rows = rows_of(member)
-                if bagged:
-                    seed = derive_seed(self.seed, "bag", member)
-                    rows = rows.take(bootstrap_rows(rows.outcome.strata, rows.groups, seed))
-                self._done[key] = clone(learner).fit(rows, self._done[inputs], derive_seed(self.seed, "member", member))
-            members.append(self._done[key])
+        tuning = self._once(inputs, lambda: learner.tune(rows_of(0), derive_seed(self.seed, "tuning")))
+
+        def fit(member: int) -> Learner:
+            rows = rows_of(member)
+            if bagged:
+                rows = rows.take(
+                    bootstrap_rows(rows.outcome.strata, rows.groups, derive_seed(self.seed, "bag", member))
+                )
+            return clone(learner).fit(rows, tuning, derive_seed(self.seed, "member", member))
+
+        members = [self._once((inputs, member, bagged), partial(fit, member)) for member in range(strategy.members)]
         return Ensemble(members, strategy.pooling, flagged, strategy.base == "complete-case", None, method.pool_by, mia)

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from gapfit.data.outcome import Binary
 from gapfit.errors import InputError, listing, suggestion
-from gapfit.learn import LEARNERS, ForeignLearner, Learner, make_learner
+from gapfit.learn import LEARNERS, Learner
 from gapfit.learn.calibration import CALIBRATIONS
 from gapfit.metrics import METRICS
 from gapfit.model.strategy import Strategy
@@ -89,16 +89,3 @@ class Method:
 
 def can_combine(strategy: Strategy, learner: Learner) -> bool:
     return {"native": learner.takes_gaps, "mia": learner.splits_by_order}.get(strategy.base, True)
-
-
-def parse_learner(learner: Any) -> Learner:
-    """The learner that a name, or any scikit-learn classifier, stands for."""
-    if isinstance(learner, str):
-        return make_learner(learner.strip().lower())
-    if isinstance(learner, Learner):
-        return learner
-    if not hasattr(learner, "predict_proba"):
-        raise InputError(
-            f"{learner!r} gives no probabilities. Give a name such as 'logistic', or a classifier with predict_proba."
-        )
-    return ForeignLearner(learner)

@@ -17,9 +17,9 @@ from gapfit.data.labels import blank_codes, find_columns, resolve_column
 from gapfit.data.outcome import Outcome, read_binary
 from gapfit.data.time_to_event import TimeToEvent
 from gapfit.errors import DataWarning, InputError, listing
-from gapfit.learn import Training
+from gapfit.learn import Training, parse_learner
 from gapfit.model.inputs import impute_new, impute_training, learn_predictors
-from gapfit.model.method import Method, PoolBy, Search, parse_learner
+from gapfit.model.method import Method, PoolBy, Search
 from gapfit.model.plausibility import Limits, review
 from gapfit.model.selection import Selection
 from gapfit.model.strategy import parse_strategy

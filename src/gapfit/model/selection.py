@@ -1,12 +1,13 @@
 """Choosing the predictors, from training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from gapfit.data.outcome import Timed
+from gapfit.data.schema import Layout
 from gapfit.errors import InputError
 from gapfit.learn import Training, XGBoost
 from gapfit.metrics import auroc
@@ -33,32 +34,23 @@ class Selection(Storable):
     def __post_init__(self) -> None:
         check_settings(self)
 
-    def screen(self, training: Training) -> np.ndarray:
+    def screen(self, values: np.ndarray, layout: Layout) -> np.ndarray:
         """The columns within the limits on gaps."""
         for_categories = self.missing_limit if self.category_missing_limit is None else self.category_missing_limit
-        limits = np.where(training.layout.levels > 0, for_categories, self.missing_limit)
-        kept = np.flatnonzero(np.isnan(training.values).mean(axis=0) <= limits)
+        limits = np.where(layout.levels > 0, for_categories, self.missing_limit)
+        kept = np.flatnonzero(np.isnan(values).mean(axis=0) <= limits)
         if not len(kept):
             raise InputError("Every predictor has more gaps than the missing_limit allows. Raise the limit.")
         return kept
 
     def choose(self, training: Training, seed: int, ranked: bool = False) -> tuple[np.ndarray, np.ndarray | None]:
         """The kept columns, in the table's order, and their ranking among themselves if one was made."""
-        kept = self.screen(training)
+        kept = self.screen(training.values, training.layout)
         if self.features is None and not ranked:
             return kept, None
-        return top(kept[rank_columns(training.take_columns(kept), self.by, seed)], self.features)
-
-
-def top(ranking: np.ndarray, count: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """The first `count` columns of a ranking in the table's order, and their ranking among themselves."""
-    columns = np.sort(ranking[:count])
-    return columns, np.searchsorted(columns, ranking[:count])
-
-
-def rank_columns(training: Training, by: Ranker, seed: int) -> np.ndarray:
-    """The columns, from the most important."""
-    return np.argsort(-importance(training, by, seed), kind="stable")
+        order = np.argsort(-importance(training.take_columns(kept), self.by, seed), kind="stable")
+        best = kept[order[: self.features]]
+        return np.sort(best), np.searchsorted(np.sort(best), best)
 
 
 def importance(training: Training, by: Ranker, seed: int) -> np.ndarray:
@@ -66,7 +58,7 @@ def importance(training: Training, by: Ranker, seed: int) -> np.ndarray:
     if by == "roc":
         return np.array([_own_auroc(training, j) for j in range(training.values.shape[1])])
     if isinstance(training.outcome, Timed):
-        training = Training(training.values, training.layout, training.outcome.censoring_competitors(), training.groups)
+        training = replace(training, outcome=training.outcome.censoring_competitors())
     booster = XGBoost(rounds=300, max_depth=2, learning_rate=0.03, min_child_weight=1.5, reg_lambda=1.0)
     seed = derive_seed(seed, "selection")
     gains = booster.fit(training, booster.tune(training, seed), seed).gains()

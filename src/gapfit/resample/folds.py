@@ -45,6 +45,9 @@ def stratified_holdout(strata: np.ndarray, groups: np.ndarray, share: float, see
     from sklearn.model_selection import train_test_split
 
     patient, stratum = _patients(strata, groups)
+    # A stratum of one patient cannot be on both sides, so it joins the commonest.
+    counts = np.bincount(stratum)
+    stratum = np.where(counts[stratum] > 1, stratum, counts.argmax())
     kinds = len(np.unique(stratum))
     size = min(max(int(np.ceil(share * len(stratum))), kinds), len(stratum) - kinds)
     _, held = train_test_split(np.arange(len(stratum)), test_size=size, stratify=stratum, random_state=seed)

@@ -1,21 +1,27 @@
-"""Running one task: split, make gaps, impute once for every learner that needs it, and predict."""
+"""Running one task: impute once for every learner that needs it, predict, and record."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from time import thread_time
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from gapfit.ampute import make_mechanism
+from gapfit.data.outcome import Outcome
 from gapfit.data.schema import Schema
-from gapfit.learn import Training
-from gapfit.metrics import METRICS, score
-from gapfit.model.ensemble import Untrainable
-from gapfit.model.inputs import impute_new, impute_training, learn_predictors
-from gapfit.seeds import derive_seed, resolve_seed
+from gapfit.metrics import metrics_for, observed_risk, scaled_brier, score
+from gapfit.model.ensemble import Imputed, Trainer, Untrainable
+from gapfit.model.method import Method
+from gapfit.model.selection import importance
 from gapfit.study import probes
 from gapfit.study.cohorts import CohortData
-from gapfit.study.entries import AS_GIVEN, Entry
-from gapfit.study.tasks import Task, by_imputer
+from gapfit.study.entries import Entry
+from gapfit.study.imputation import Imputation
+from gapfit.study.memo import OF_CELL
+from gapfit.study.protocol import Protocol, by_importance
+from gapfit.study.sweep import sweep_stacks
+from gapfit.study.tasks import Task
 
 Row = dict[str, Any]
 
@@ -28,7 +34,7 @@ class TaskResult:
     rows: np.ndarray
     """The test rows' positions in the table as it was read."""
     groups: np.ndarray
-    event: np.ndarray
+    outcome: Outcome | None
     risks: list[np.ndarray] = field(default_factory=list)
     """For each record, each test row's risk: NaN where it gave none."""
     records: list[Row] = field(default_factory=list)
@@ -41,18 +47,30 @@ class TaskResult:
         return [f"{row['strategy']} with {row['learner']}. {row['reason']}" for row in failed]
 
 
-def run_task(task: Task, data: CohortData) -> TaskResult:
-    """Evaluate every entry. One that fails is recorded as failed, and the rest go on."""
-    return _Run(task, data).finish()
+def run_tasks(tasks: list[Task], cohorts: list[CohortData]) -> list[TaskResult]:
+    """Evaluate every entry of each task on its cohort. One that fails is recorded as failed, and the rest go on."""
+    return [_Run(task, data).finish() for task, data in zip(tasks, cohorts, strict=True)]
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    """What a learner is given, under one imputer and one subset of the columns."""
+
+    schema: Schema
+    trainer: Trainer
+    columns: np.ndarray | None
+    """Those kept after imputing, if any were dropped then."""
+
+    def narrowed(self, rows: Imputed) -> Imputed:
+        return rows if self.columns is None else rows.take_columns(self.columns)
 
 
 class _Run:
     def __init__(self, task: Task, data: CohortData) -> None:
-        self.task, self.data, cell = task, data, task.cell
-        held = cell.held_out(data, task.splits, task.seed)
-        self.train, self.test = np.flatnonzero(~held), np.flatnonzero(held)
-        self.frame = data.predictors if cell.with_leaks else data.predictors.drop(columns=data.leaks)
-        self.result = TaskResult(task.name, data.rows[self.test], data.groups[self.test], data.outcome.event[self.test])
+        self.task, self.study, self.data, cell = task, task.study, data, task.cell
+        self.protocol = Protocol(task, data)
+        test = self.protocol.test
+        self.result = TaskResult(task.name, data.rows[test], data.groups[test], self.protocol.test_outcome())
         self.place = {
             "cohort": data.name,
             "outcome": data.outcome_name,
@@ -60,94 +78,175 @@ class _Run:
             "fold": cell.fold,
             "mechanism": cell.mechanism,
             "rate": cell.rate,
-            "features": self.frame.shape[1],
+            "features": self.protocol.frame.shape[1],
         }
+        self._told: set[Hashable] = set()
 
     def finish(self) -> TaskResult:
-        if (self.task.cell.mechanism, self.task.cell.rate) != AS_GIVEN:
-            self._ampute()
-        try:
-            schema = learn_predictors(self.frame.iloc[self.train])
-            values = schema.encode(self.frame).values
-        except Exception as error:
-            for entry in self.task.entries:
-                self._record(entry, error)
-        else:
-            for entries in by_imputer(self.task.entries):
-                self._evaluate(entries, schema, values)
-        return self.result
-
-    def _ampute(self) -> None:
-        """Hide cells in the frame itself, so that not even a column's range is learned from a hidden value."""
-        cell, data = self.task.cell, self.data
-        named = self.frame[list(dict.fromkeys([*data.ampute, *([] if data.driver is None else [data.driver])]))]
-        schema = Schema.learn(named.iloc[self.train], skip=())
-        values = schema.encode(named).values
-        mechanism = make_mechanism(cell.mechanism, rate=cell.rate, **self.task.mechanisms.get(cell.mechanism, {}))
-        driver = None if data.driver is None else schema.names.index(data.driver)
-        mechanism.fit(values[self.train], schema.layout, list(range(len(data.ampute))), driver)
-        # Not the rate: a higher one then hides the same cells and more, which pairs the rates too.
-        seed = derive_seed(self.task.seed, "mask", cell.repeat, cell.fold, cell.mechanism)
-        hidden = mechanism.mask(values, seed)[:, : len(data.ampute)]
-        if self.task.part == 0:
-            self._probe("missingness", {}, probes.missingness(data.ampute, values[:, : len(data.ampute)], hidden))
-        self.frame = self.frame.copy(deep=False)
-        for name, cells in zip(data.ampute, hidden.T, strict=True):
-            self.frame[name] = self.frame[name].mask(cells)
-
-    def _evaluate(self, entries: list[Entry], schema: Schema, values: np.ndarray) -> None:
-        training = Training(values, schema.layout, self.data.outcome, self.data.groups).take(self.train)
-        seed = resolve_seed(self.task.cell.random_state(self.task.seed))
-        traced = [entry for entry in entries if "traces" in entry.probes]
-        try:
-            needed = np.isnan(values[self.test]).any(axis=0)
-            imputer, trainer = impute_training(entries[0].method.strategy.imputer, training, seed, needed, bool(traced))
-            uses = {entry.method.strategy.pooling == "single" for entry in entries}
-            filled = {single: impute_new(imputer, values[self.test], schema.layout, single) for single in uses}
-        except Exception as error:
-            for entry in entries:
-                self._record(entry, error)
-            return
-        if traced and (trace := getattr(imputer, "trace_", None)) is not None:
-            labels = {
-                "arm": traced[0].arm,
-                "strategy": traced[0].method.strategy.base,
-                "settings": traced[0].settings,
-            }
-            self._probe("traces", labels, probes.traces(schema.names, training.values, trace))
-        for entry in entries:
-            new = filled[entry.method.strategy.pooling == "single"]
-            if entry.method.strategy.base == "complete-case":
-                self._probe("complete_cases", self._labels(entry), probes.complete_cases(training.values, new.values))
+        if self.task.cell.rate and self.task.part == 0:
+            self._probe("missingness", {}, probes.missingness(self.data.ampute, *self.protocol.amputation))
+        failed: dict[Hashable, Exception] = {}
+        for entry in self.task.entries:
             try:
-                ensemble = trainer.fit(entry.method)
-                risk = ensemble.predict_risk(new)
-                if not ensemble.complete_only and np.isnan(risk).any():
-                    raise ArithmeticError("some risks are not numbers")
-                if "shap" in entry.probes:
-                    self._probe("shap", self._labels(entry), probes.shap(schema.names, ensemble, new))
-                self._record(entry, risk)
+                if (key := (entry.imputation, entry.features)) in failed:
+                    raise failed[key]
+                imputation = self._impute(entry)
+            except Exception as error:
+                failed[key] = error
+                self._record(entry, error)
+                continue
+            try:
+                self._evaluate(entry, imputation)
             except Exception as error:
                 self._record(entry, error)
+        return self.result
+
+    def _impute(self, entry: Entry) -> Imputation:
+        protocol, template = self.protocol, entry.plan.imputer
+        selects = entry.features is not None and not self.study.select.after_imputation
+        wants_ranking = template is not None and template.uses_ranking and self.data.outcome is not None
+        names = protocol.screened()
+        if self.task.opens_split and len(names) < protocol.frame.shape[1] and self._is_first("screen"):
+            self._probe("screen", {}, probes.dropped(protocol.frame.iloc[protocol.train], names))
+        ranked = list(protocol.importances().index) if selects or wants_ranking else []
+        if selects:
+            names = [name for name in names if name in ranked[: entry.features]]
+            if self.task.opens_split and self._is_first("selection"):
+                self._probe("selection", {}, probes.ranking(protocol.importances()))
+        matrix = protocol.matrix(names)
+        used = matrix.schema.names
+        ranking = tuple(used.index(name) for name in ranked if name in used) if wants_ranking else None
+        traced = any("traces" in other.probes for other in self.task.entries if other.imputation == entry.imputation)
+        return OF_CELL.once(
+            (protocol.key(names), entry.imputation, ranking, traced),
+            lambda: Imputation.fit(protocol, matrix, template, ranking and np.array(ranking), traced),
+        )
+
+    def _inputs(self, entry: Entry, imputation: Imputation) -> _Inputs:
+        schema = imputation.matrix.schema
+        training = self.protocol.training(imputation.matrix.values, schema.layout)
+        trainer = Trainer(training, imputation.train.draws, self.protocol.seed)
+        if entry.features is None or not self.study.select.after_imputation:
+            return _Inputs(schema, trainer, None)
+        columns = np.sort(self._importances(imputation).index[: entry.features].map(schema.names.index).to_numpy(int))
+        return _Inputs(schema.take(columns), trainer.on_columns(columns), columns)
+
+    def _importances(self, imputation: Imputation) -> pd.Series:
+        """On the first completed table of the training rows."""
+
+        def measure() -> pd.Series:
+            schema = imputation.matrix.schema
+            training = self.protocol.training(imputation.matrix.values, schema.layout)
+            filled = replace(training, values=imputation.train.draws[0])
+            return by_importance(schema.names, importance(filled, self.study.select.by, self.protocol.seed))
+
+        return OF_CELL.once(("importances", self.task.cell.cohort, id(imputation)), measure)
+
+    def _evaluate(self, entry: Entry, imputation: Imputation) -> None:
+        test, test_seconds = imputation.test(single=entry.plan.pooling == "single")
+        self.place["features"] = len(imputation.matrix.schema.names)
+        accuracy = self._probe_imputation(entry, imputation, test)
+        seconds = probes.imputation_seconds(entry.plan, imputation, test, test_seconds)
+        if entry.method is None:
+            self._probe("timings", self._labels(entry), [seconds] * ("timings" in entry.probes))
+            self._record(entry, None, accuracy)
+            return
+
+        key = ("inputs", self.task.cell.cohort, id(imputation), entry.features)
+        inputs = OF_CELL.once(key, lambda: self._inputs(entry, imputation))
+        self.place["features"], new = len(inputs.schema.names), inputs.narrowed(test)
+        if not entry.sweep:
+            self._fit(entry, entry.method, inputs, new, seconds)
+            return
+
+        def once(name: Hashable, make: Callable[[], Any]) -> Any:
+            return OF_CELL.once((key, entry.arm, entry.strategy, name), make)
+
+        for stack in sweep_stacks(entry.method, entry.sweep, inputs.trainer, new, once):
+            named = entry.as_stack(stack.settings)
+            if not isinstance(stack.risk, Exception) and "training" in entry.probes:
+                self._probe("training", self._labels(named), probes.training(inputs.trainer.training, stack.held_out))
+            self._record(named, stack.risk)
+
+    def _fit(self, entry: Entry, method: Method, inputs: _Inputs, new: Imputed, seconds: Row) -> None:
+        trainer, labels = inputs.trainer, self._labels(entry)
+        if entry.plan.base == "complete-case":
+            self._probe("complete_cases", labels, probes.complete_cases(trainer.training.values, new.values))
+        start = thread_time() + trainer.seconds_saved
+        ensemble = trainer.fit(method)
+        risk = ensemble.predict_risk(new)
+        if not ensemble.complete_only and np.isnan(risk).any():
+            raise ArithmeticError("some risks are not numbers")
+        if "timings" in entry.probes:
+            self._probe(
+                "timings", labels, [seconds | {"learner_seconds": thread_time() + trainer.seconds_saved - start}]
+            )
+        if "shap" in entry.probes:
+            self._probe("shap", labels, probes.shap(inputs.schema.names, ensemble, new))
+        if "training" in entry.probes and not ensemble.complete_only:
+            self._probe("training", labels, probes.training(trainer.training, trainer.cross_validate(method).risks))
+        if "inspection" in entry.probes and hasattr(member := ensemble.members[0], "inspection"):
+            for name, rows in member.inspection(inputs.schema).items():
+                self._probe(f"learner_{name}", labels, rows)
+        self._record(entry, risk)
+
+    def _probe_imputation(self, entry: Entry, imputation: Imputation, test: Imputed) -> Row:
+        """Store what is particular to the imputation, once for all learners. Returns the test rows' errors."""
+        after = self.study.select.after_imputation
+        labels = {"arm": entry.arm, "strategy": entry.strategy, "settings": entry.own_settings}
+        if entry.sweep or not self._is_first((*labels.values(), None if after else entry.features)):
+            return {}
+        schema, imputer = imputation.matrix.schema, imputation.imputer
+        if after and entry.features is not None:
+            self._probe("selection", labels, probes.ranking(self._importances(imputation)))
+        trace = getattr(imputer, "trace_", None)
+        if "traces" in entry.probes and trace is not None and self._is_first(("traces", id(imputation))):
+            named = labels | {"strategy": entry.plan.base, "settings": entry.settings}
+            self._probe("traces", named, probes.traces(schema.names, imputation.train.values, trace))
+        if "inspection" in entry.probes and imputer is not None and hasattr(imputer, "inspection"):
+            for name, rows in imputer.inspection().items():
+                self._probe(f"imputer_{name}", labels, probes.with_column_names(rows, schema.names))
+        if imputer is None or not self.task.cell.rate:
+            return {}
+        rows = probes.accuracy(entry.plan, imputation, test)
+        self._probe("imputation", labels, rows)
+        numbers = next((row for row in rows if (row["rows"], row["kind"]) == ("test", "numeric")), {})
+        return {name: numbers.get(name, np.nan) for name in probes.ERRORS}
+
+    def _is_first(self, key: Hashable) -> bool:
+        is_first = key not in self._told
+        self._told.add(key)
+        return is_first
 
     def _labels(self, entry: Entry) -> Row:
         leaks = f"with={','.join(map(str, self.data.leaks))}" if self.task.cell.with_leaks else ""
         settings = f"{entry.settings} {leaks}".strip()
         return {"arm": entry.arm, "strategy": entry.strategy, "learner": entry.learner, "settings": settings}
 
-    def _record(self, entry: Entry, found: np.ndarray | Exception) -> None:
-        risk, scores = np.full(len(self.test), np.nan), dict.fromkeys(METRICS, np.nan)
+    def _record(self, entry: Entry, found: np.ndarray | Exception | None, errors: Row | None = None) -> None:
+        outcome, status, risk = self.result.outcome, "ok", np.full(len(self.protocol.test), np.nan)
+        scores = errors or {}
+        if entry.method:
+            scores = dict.fromkeys(metrics_for(type(outcome)), np.nan)
         if isinstance(found, Exception):
             status = "untrainable" if isinstance(found, Untrainable) else "failed"
             reason = f"{type(found).__name__}: {str(found).strip().partition(chr(10))[0][:300]}"
             self._probe("failures", self._labels(entry), [{"status": status, "reason": reason}])
-        elif len(scored := np.flatnonzero(~np.isnan(found))):
-            status, risk = "ok", found
-            scores = score(self.data.outcome.take(self.test[scored]), found[scored])
-        else:
-            status = "unscorable"
+        elif found is not None and outcome is not None:
+            if len(scored := np.flatnonzero(~np.isnan(found))):
+                risk, scores = found, self._score(outcome.take(scored), found[scored])
+            else:
+                status = "unscorable"
         self.result.records.append(self.place | self._labels(entry) | {"status": status} | scores)
         self.result.risks.append(risk)
 
+    def _score(self, outcome: Outcome, risk: np.ndarray) -> Row:
+        scores = score(outcome, risk)
+        if self.study.null_risk == "training" and self.data.outcome is not None:
+            naive = observed_risk(self.data.outcome.take(self.protocol.train))
+            scores["scaled_brier"] = scaled_brier(outcome, risk, null_risk=naive)
+        return scores
+
     def _probe(self, name: str, labels: Row, rows: list[Row]) -> None:
-        self.result.probes.setdefault(name, []).extend(self.place | labels | row for row in rows)
+        if rows:
+            self.result.probes.setdefault(name, []).extend(self.place | labels | row for row in rows)

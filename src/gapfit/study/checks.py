@@ -1,6 +1,7 @@
 """Refusing a study that cannot run, before any work is done."""
 
 import itertools
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from gapfit.learn import make_learner
 from gapfit.metrics import METRICS
 from gapfit.registry import check_settings
 from gapfit.resample.search import combinations
+from gapfit.study.cohorts import CohortData
 from gapfit.study.entries import AS_GIVEN, REFERENCE, Catalogue, WrongKey, at_key
 from gapfit.study.spec import Study
 
@@ -40,14 +42,31 @@ def check_study(catalogue: Catalogue) -> None:
         named = {entry.strategy for entries in catalogue.entries(name).values() for entry in entries}
         strategies |= named if arm.enabled else set()
         _among(f"arms.{name}.cohorts", arm.cohorts, [cohort.name for cohort in study.cohorts])
-        _among(f"arms.{name}.repair.search", list(arm.repair.search), arm.learners)
+        _among(f"arms.{name}.repair.search", list(arm.repair.search), arm.named_learners)
         if "shap" in arm.probes and not (arm.reference and "xgboost" in arm.learners):
             raise WrongKey(f"arms.{name}.probes", "'shap' needs the learner 'xgboost' and reference = true.")
     if not study.enabled_arms:
         raise WrongKey("arms", "No arm is enabled. Set enabled = true in at least one.")
+    if len({bool(arm.named_learners) for arm in study.enabled_arms.values()}) > 1:
+        raise WrongKey("arms", "Some arms have learners and some have none. Give all of them learners, or none.")
     check_analysis(study, sorted(strategies))
     if study.goal == "recommend":
         _check_comparable(catalogue)
+
+
+def check_outcomes(catalogue: Catalogue, cohorts: list[CohortData]) -> None:
+    """Refuse learners and metrics that are not made for the kind of outcome that a cohort has."""
+    study = catalogue.study
+    for data, (name, arm) in itertools.product(cohorts, study.enabled_arms.items()):
+        if data.outcome is None or not study.predicts or data.name not in (arm.cohorts or [data.name]):
+            continue
+        for entry in itertools.chain.from_iterable(catalogue.entries(name).values()):
+            assert entry.method is not None
+            bases = entry.sweep.learners.values() if entry.sweep else []
+            for method in [entry.method, *(replace(entry.method, learner=base, search=False) for base in bases)]:
+                method.check_outcome(type(data.outcome))
+        if not isinstance(data.outcome, METRICS[study.analysis.metric].outcomes):
+            raise WrongKey("analysis.metric", f"It does not score the outcome {data.outcome_name!r}. Name another.")
 
 
 def check_analysis(study: Study, strategies: list[str]) -> None:
@@ -82,12 +101,27 @@ def _check_comparable(catalogue: Catalogue) -> None:
             "'recommend' takes one cohort as it is, k-fold splits, and one arm with no mechanisms, reference, "
             "leaks or categories_as_integers. For any other design use 'simulate'.",
         )
+    # A saved model must be the very procedure that was judged.
+    unsaved = {
+        "scale": study.scale,
+        "impute_test": study.impute_test != "replay",
+        "competing": study.competing != "model",
+        "censoring": study.censoring != "kaplan-meier",
+        "splits.also_apart": study.splits.also_apart,
+        "screen.rare_levels": study.screen.rare_levels,
+        "select.after_imputation": study.select.after_imputation,
+        "select.features": len(study.select.features) > 1,
+        f"arms.{name}.sweep": arm.sweep,
+    }
+    for key, is_set in unsaved.items():
+        if is_set:
+            raise WrongKey(key, "'recommend' cannot use this value. Remove it, or set goal = \"simulate\".")
     entries = catalogue.entries(name)[AS_GIVEN]
     if len({(entry.strategy, entry.learner) for entry in entries}) < len(entries):
         raise WrongKey(
             "goal", "'recommend' takes one value for each setting. To choose among several, use repair.tune."
         )
-    if any(entry.method.strategy.base == "complete-case" for entry in entries):
+    if any(entry.plan.base == "complete-case" for entry in entries):
         raise WrongKey(
             f"arms.{name}.strategies",
             "'complete-case' scores only patients with no gaps, so it cannot be ranked beside strategies that "

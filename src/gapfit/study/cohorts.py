@@ -1,9 +1,9 @@
-"""A study's cohorts, read, audited and ready to be split."""
+"""A study's cohorts, audited and ready to be split."""
 
-import hashlib
 import itertools
-from dataclasses import dataclass
-from pathlib import Path
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,17 @@ import pandas as pd
 from gapfit.ampute import choose_columns, make_mechanism
 from gapfit.audit import Audit, CohortOptions, OpenQuestions, audit_cohort
 from gapfit.data.labels import label_key, resolve_column
-from gapfit.data.outcome import Binary
-from gapfit.data.reading import read_table
+from gapfit.data.outcome import Outcome, Timed
 from gapfit.data.schema import Schema
 from gapfit.errors import InputError
 from gapfit.study.entries import at_key
 from gapfit.study.spec import Cohort, Study
 
 FEWEST_PER_CLASS = 10
+APART = " (duplicates apart)"
+"""Follows the name of a cohort that is split by rows, for `splits.also_apart`."""
+
+_USUALLY_BALANCED = {"age", "sex", "gender", "male", "female", "race", "ethnicity", "weight", "bmi"}
 
 
 @dataclass(frozen=True)
@@ -29,44 +32,57 @@ class CohortData:
     name: str
     outcome_name: str
     predictors: pd.DataFrame
-    outcome: Binary
+    outcome: Outcome | None
     groups: np.ndarray
     rows: np.ndarray
     ampute: list[Any]
     driver: Any
     leaks: list[Any]
+    balance: list[Any]
+    strata: np.ndarray
+    """What splits keep in balance: the outcomes of the whole family."""
+    missing: dict[Any, list[Any]]
+    """The codes that were blanked."""
+    family: int = 0
+    """Cohorts that share a number are the same patients under several outcomes, and share their splits."""
+
+    def take(self, rows: np.ndarray) -> "CohortData":
+        """Some rows, each as a patient of its own."""
+        outcome = None if self.outcome is None else self.outcome.take(rows)
+        own = {"groups": np.arange(len(rows)), "rows": self.rows[rows], "strata": self.strata[rows]}
+        return replace(self, predictors=self.predictors.iloc[rows], outcome=outcome, **own)
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """A cohort's entry with its path and checksum resolved, its audit, and its data."""
+    """A cohort's audit, and its data."""
 
-    spec: Cohort
     audit: Audit
     data: CohortData
 
 
-def read_cohort(cohort: Cohort, frame: pd.DataFrame | None) -> tuple[Cohort, pd.DataFrame]:
-    """The cohort's table, from `frame` or else its file, and its entry with the table's checksum."""
-    if frame is not None:
-        # As text, since a cell may hold something that cannot be hashed, such as a list.
-        hashable = frame.apply(lambda cells: cells.astype(str) if cells.dtype == object else cells)
-        rows = pd.util.hash_pandas_object(hashable, index=False).to_numpy() if frame.size else np.empty(0)
-        content = repr(list(frame.columns)).encode() + rows.tobytes()
-        return cohort.model_copy(update={"data": None, "sha256": hashlib.sha256(content).hexdigest()}), frame
-    if cohort.data is None:
-        source = f" It is {cohort.source}." if cohort.source else ""
-        raise InputError(f"Cohort {cohort.name!r} has no data.{source} Give its file with --data.")
-    frame = read_table(cohort.data, text=[] if cohort.id is None else [cohort.id])
-    path = Path(cohort.data).resolve()
-    if not path.is_file():
-        return read_cohort(cohort, frame)
-    return cohort.model_copy(update={"data": str(path), "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}), frame
+def prepare_cohorts(study: Study, frames: Sequence[pd.DataFrame]) -> list[Prepared]:
+    """Audit every cohort before stopping, so that all questions are asked at once."""
+    cohorts, doubted = [], []
+    for cohort, frame in zip(study.cohorts, frames, strict=True):
+        try:
+            cohorts.append(_prepare(study, cohort, frame))
+        except OpenQuestions as stop:
+            doubted.append(stop.audit)
+    if doubted:
+        questions = {(each.column, each.codes): each for audit in doubted for each in audit.questions}
+        raise OpenQuestions(replace(doubted[0], questions=list(questions.values())))
+    for prepared in cohorts:
+        prepared.audit.log(f"{prepared.data.name}: ")
+    if study.splits.also_apart:
+        cohorts += [_apart(each) for each in cohorts if each.audit.patients < each.audit.n_rows]
+    names = Counter((each.data.name, each.data.outcome_name) for each in cohorts)
+    return [_in_family(each, cohorts, names[each.data.name, each.data.outcome_name] > 1) for each in cohorts]
 
 
-def prepare(study: Study, cohort: Cohort, frame: pd.DataFrame) -> Prepared:
+def _prepare(study: Study, cohort: Cohort, frame: pd.DataFrame) -> Prepared:
     """Audit a cohort, stopping if that raises questions or leaves too few patients to split."""
-    if cohort.outcome is None:
+    if cohort.outcome is None and study.predicts:
         raise InputError(f"Cohort {cohort.name!r} has no outcome. Name its column with --outcome.")
     leaks = [resolve_column(name, list(frame.columns), "a leak") for name in cohort.leaks]
     options = CohortOptions(**{key: getattr(cohort, key) for key in CohortOptions.model_fields})
@@ -74,27 +90,51 @@ def prepare(study: Study, cohort: Cohort, frame: pd.DataFrame) -> Prepared:
     audit = audit_cohort(frame, options.model_copy(update={"drop": [*options.drop, *leaks]}))
     if audit.questions:
         raise OpenQuestions(audit)
-    assert audit.outcome is not None
-    _check_size(study, audit, audit.outcome)
+    outcome: Outcome | None = audit.outcome
+    if isinstance(outcome, Timed):
+        outcome = (
+            outcome.censoring_competitors() if study.competing == "censor" else outcome.take(np.arange(len(outcome)))
+        )
+    _check_size(study, audit, outcome)
 
     predictors = audit.predictors.copy(deep=False)
+    balance = [resolve_column(name, list(predictors), "a predictor to balance") for name in cohort.balance]
+    if study.splits.balance and not balance:
+        balance = [name for name in predictors if label_key(name) in _USUALLY_BALANCED]
     for name in leaks:
         predictors[name] = frame[name].iloc[audit.rows].array
     if study.categories_as_integers:
         predictors = predictors.apply(_as_integers)
     masked, driver = _choose_gaps(study, cohort, predictors.drop(columns=leaks))
+    name = "none" if outcome is None else str(audit.outcome_name)
+    strata = np.zeros(audit.n_rows, dtype=np.int64) if outcome is None else outcome.strata
+    scenario = masked, driver, leaks, balance
     data = CohortData(
-        cohort.name,
-        str(audit.outcome_name),
-        predictors,
-        audit.outcome,
-        audit.groups,
-        audit.rows,
-        masked,
-        driver,
-        leaks,
+        cohort.name, name, predictors, outcome, audit.groups, audit.rows, *scenario, strata, audit.options.missing
     )
-    return Prepared(cohort, audit, data)
+    return Prepared(audit, data)
+
+
+def _apart(cohort: Prepared) -> Prepared:
+    data = cohort.data
+    return replace(cohort, data=replace(data, name=data.name + APART, groups=np.arange(len(data.rows))))
+
+
+def _in_family(cohort: Prepared, cohorts: list[Prepared], shares_column: bool) -> Prepared:
+    """Join the outcomes of one table's patients, and tell apart those that are events of one status column."""
+    data = cohort.data
+    family = [
+        (number, other.data.strata)
+        for number, other in enumerate(cohorts)
+        if (other.data.name, other.data.balance) == (data.name, data.balance)
+        and np.array_equal(other.data.rows, data.rows)
+        and np.array_equal(other.data.groups, data.groups)
+    ]
+    strata = data.strata
+    if len(family) > 1:
+        strata = np.unique([own for _, own in family], axis=1, return_inverse=True)[1].ravel()
+    name = data.outcome_name + f"={','.join(cohort.audit.event_labels)}" * shares_column
+    return replace(cohort, data=replace(data, outcome_name=name, strata=strata, family=family[0][0]))
 
 
 def _choose_gaps(study: Study, cohort: Cohort, predictors: pd.DataFrame) -> tuple[list[Any], Any]:
@@ -109,11 +149,13 @@ def _choose_gaps(study: Study, cohort: Cohort, predictors: pd.DataFrame) -> tupl
     values = schema.encode(predictors).values
     positions, driver = choose_columns(schema, cohort.ampute, cohort.driver)
     for name, arm in arms.items():
-        for kind, rate in itertools.product(arm.mechanisms, arm.rates):
+        for kind, rate in itertools.product(arm.mechanisms, filter(None, arm.rates)):
             with at_key(f"arms.{name}.rates"):
                 mechanism = make_mechanism(kind, rate=rate, **study.mechanism.get(kind, {}))
                 mechanism.fit(values, schema.layout, positions, driver)
             driver = mechanism.driver_ if driver is None else driver
+    if study.ampute_all and not cohort.ampute:
+        positions = [j for j in range(len(schema.names)) if j != driver] or positions
     return [schema.names[j] for j in positions], None if driver is None else schema.names[driver]
 
 
@@ -125,12 +167,28 @@ def _as_integers(cells: pd.Series) -> pd.Series:
     return codes.where(codes >= 0)
 
 
-def _check_size(study: Study, audit: Audit, outcome: Binary) -> None:
+def _check_size(study: Study, audit: Audit, outcome: Outcome | None) -> None:
     needed = max(FEWEST_PER_CLASS, study.splits.per_repeat)
-    for rows, did in [(outcome.event, "had"), (~outcome.event, "did not have")]:
+    if outcome is None:
+        if audit.patients < 2 * needed:
+            raise InputError(f"The table has {audit.patients} patients. A study needs {2 * needed}; collect more.")
+        return
+    name = repr(audit.outcome_name)
+    if isinstance(outcome, Timed):
+        groups = [
+            (outcome.cases, f"had the event in {name} by the horizon", "a later horizon"),
+            (outcome.time > outcome.horizon, "were followed past the horizon", "an earlier horizon"),
+        ]
+    else:
+        broader = "a broader outcome"
+        groups = [
+            (outcome.cases, f"had the event {name}", broader),
+            (outcome.controls, f"did not have the event {name}", broader),
+        ]
+    for rows, did, remedy in groups:
         if (patients := len(np.unique(audit.groups[rows]))) < needed:
             raise InputError(
-                f"Only {patients} of {audit.patients:,} patients {did} the event {audit.outcome_name!r}. "
-                f"Held-out comparisons need at least {needed} with it and {needed} without, and say little "
-                "below 100. Collect more patients, or use a broader outcome."
+                f"Only {patients} of {audit.patients:,} patients {did}. Held-out comparisons need at least {needed} "
+                f"with the event and {needed} without, and say little below 100. "
+                f"Collect more patients, or use {remedy}."
             )

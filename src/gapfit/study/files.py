@@ -50,7 +50,7 @@ def read_study(source: str | Path) -> Study:
         )
     study = validated(Study, table)
     cohorts = [
-        cohort.model_copy(update={"data": str(Path(source).parent / cohort.data)}) if cohort.data else cohort
+        cohort.model_copy(update={"data": str(Path(source).parent / cohort.file)}) if cohort.file else cohort
         for cohort in study.cohorts
     ]
     return study.model_copy(update={"cohorts": cohorts})

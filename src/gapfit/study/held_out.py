@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapfit.data.outcome import Binary
+from gapfit.data.outcome import Outcome, joined
 from gapfit.study.store import Stored
 
 
@@ -27,7 +27,7 @@ class HeldOut:
     """Candidates x repeats x rows."""
     folds: np.ndarray
     """Repeats x rows: the fold, from 0, in which each row was held out."""
-    outcome: Binary
+    outcome: Outcome
     groups: np.ndarray
     """Each row's patient, numbered from 0. Rows of one patient always share a fold."""
 
@@ -40,12 +40,16 @@ def gather_held_out(stored: Stored) -> HeldOut:
     places = {(candidate.strategy, candidate.learner): place for place, candidate in enumerate(candidates)}
     shape = (stored.study.splits.repeats, stored.manifest.cohorts[0].overview.rows_read)
     risks, folds = np.empty((len(candidates), *shape)), np.full(shape, -1)
-    event, groups = np.zeros(shape[1], dtype=bool), np.zeros(shape[1], dtype=np.int64)
+    groups, first_repeat = np.zeros(shape[1], dtype=np.int64), {}
     labels = records[["strategy", "learner", "repeat", "fold"]].to_numpy()
     for index, found in stored.predictions(records):
         strategy, learner, repeat, fold = labels[index]
-        folds[repeat, found.rows], event[found.rows], groups[found.rows] = fold, found.event, found.groups
+        folds[repeat, found.rows], groups[found.rows] = fold, found.groups
+        if repeat == 0:
+            first_repeat[fold] = found
         if (strategy, learner) in places:
             risks[places[strategy, learner], repeat, found.rows] = found.risk
     used = np.flatnonzero(folds[0] >= 0)
-    return HeldOut(candidates, risks.take(used, axis=2), folds.take(used, axis=1), Binary(event[used]), groups[used])
+    order = np.concatenate([found.rows for found in first_repeat.values()]).argsort()
+    outcome = joined([found.outcome for found in first_repeat.values()]).take(order)
+    return HeldOut(candidates, risks.take(used, axis=2), folds.take(used, axis=1), outcome, groups[used])

@@ -14,12 +14,13 @@ from pydantic import BaseModel
 from gapfit.ampute import MECHANISMS
 from gapfit.audit import Overview
 from gapfit.audit.options import Label
+from gapfit.data.frames import Table
 from gapfit.data.writing import write_atomically
 from gapfit.errors import InputError
-from gapfit.model.method import Method
 from gapfit.study.cohorts import Prepared
-from gapfit.study.entries import REFERENCE, Catalogue, with_defaults
+from gapfit.study.entries import REFERENCE, Catalogue, Entry, with_defaults
 from gapfit.study.files import as_toml
+from gapfit.study.review import review_cohort
 from gapfit.study.spec import Study
 from gapfit.study.tasks import Task
 
@@ -36,6 +37,8 @@ class CohortFacts(BaseModel):
     ampute: list[Label]
     driver: Label | None
     leaks: list[Label]
+    review: dict[str, Table] = {}
+    """The tables of `study.review`."""
 
 
 class Manifest(BaseModel):
@@ -55,12 +58,15 @@ class Manifest(BaseModel):
     @classmethod
     def of(cls, catalogue: Catalogue, cohorts: list[Prepared], tasks: list[Task]) -> "Manifest":
         study = catalogue.study
-        methods: dict[tuple[str, str], Method] = {}
+        entries: dict[tuple[str, str], Entry] = {}
         for arm in study.enabled_arms:
             for entry in chain.from_iterable(catalogue.entries(arm).values()):
-                methods.setdefault((entry.strategy, entry.learner), entry.method)
-        glossary = {strategy: method.strategy.summary for (strategy, _), method in methods.items()}
-        glossary |= {learner: method.learner.summary for (_, learner), method in methods.items()}
+                entries.setdefault((entry.strategy, entry.learner), entry)
+        glossary = {strategy: entry.plan.summary for (strategy, _), entry in entries.items()}
+        for (_, learner), entry in entries.items():
+            if entry.method:
+                named = entry.sweep.learners if entry.sweep else {learner: entry.method.learner}
+                glossary |= {name: each.summary for name, each in named.items()}
         glossary |= {name: MECHANISMS[name].summary for arm in study.enabled_arms.values() for name in arm.mechanisms}
         if REFERENCE in glossary:
             glossary[REFERENCE] = "The data before any gap is made. Gaps that they came with get the mean."
@@ -72,16 +78,17 @@ class Manifest(BaseModel):
                 ampute=each.data.ampute,
                 driver=each.data.driver,
                 leaks=each.data.leaks,
+                review=review_cohort(study, each.data, [o.data for o in cohorts if o.data.family == each.data.family]),
             )
             for each in cohorts
         ]
         return cls(
-            study=with_defaults(study.model_copy(update={"cohorts": [each.spec for each in cohorts]})),
+            study=with_defaults(study),
             supplied={" ".join(key): joblib.hash(value) for key, value in catalogue.supplied.items()},
             cohorts=facts,
             tasks=[task.name for task in tasks],
-            candidates=[(*names, method.complexity) for names, method in methods.items()],
-            members={strategy: method.strategy.members for (strategy, _), method in methods.items()},
+            candidates=[(*names, entry.complexity) for names, entry in entries.items()],
+            members={strategy: entry.plan.members for (strategy, _), entry in entries.items()},
             glossary=glossary,
             versions=_versions(),
         )

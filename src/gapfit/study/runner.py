@@ -19,9 +19,10 @@ from threadpoolctl import threadpool_limits
 
 from gapfit.errors import InputError
 from gapfit.process import collect_less
-from gapfit.study.cells import TaskResult, run_task
+from gapfit.study.cells import TaskResult, run_tasks
 from gapfit.study.cohorts import CohortData
-from gapfit.study.tasks import Task
+from gapfit.study.memo import forget
+from gapfit.study.tasks import Task, bundles
 
 _REHEARSAL_ROWS = 60
 _TASKS_PER_THREAD = 3
@@ -36,19 +37,25 @@ def count_workers(jobs: int | None) -> int:
 
 def run_locally(tasks: list[Task], cohorts: list[CohortData], workers: int) -> Generator[TaskResult, None, None]:
     """Yield each task's result as it ends."""
-    if min(workers, len(tasks)) <= 1:
-        with threadpool_limits(1):
-            yield from (run_task(task, cohorts[task.cell.cohort]) for task in tasks)
+    jobs = [(bundle, [cohorts[task.cell.cohort] for task in bundle]) for bundle in bundles(tasks)]
+    if min(workers, len(jobs)) <= 1:
+        try:
+            with threadpool_limits(1):
+                if any("timings" in entry.probes for entry in tasks[0].entries):
+                    _rehearse(tasks, cohorts)
+                yield from itertools.chain.from_iterable(itertools.starmap(run_tasks, jobs))
+        finally:
+            forget()
         return
     with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_follow, initargs=(os.getpid(),)):
         parallel = joblib.Parallel(
-            min(workers, len(tasks)), return_as="generator_unordered", batch_size=1, max_nbytes=None
+            min(workers, len(jobs)), return_as="generator_unordered", batch_size=1, max_nbytes=None
         )
         _rehearse(tasks, cohorts)
-        results = parallel(joblib.delayed(run_task)(task, cohorts[task.cell.cohort]) for task in tasks)
+        results = parallel(joblib.delayed(run_tasks)(*job) for job in jobs)
     try:
-        for result in results:  # noqa: UP028 (`yield from` would close it outside the filter below)
-            yield result
+        for bundle in results:
+            yield from bundle
     finally:
         with warnings.catch_warnings(action="ignore"):
             results.close()
@@ -73,19 +80,14 @@ def _rehearse(tasks: list[Task], cohorts: list[CohortData]) -> None:
     """Run each strategy and learner on a few rows, so that kernels are compiled once, not once per worker."""
     first = max(tasks, key=lambda task: task.cell.rate)
     data = cohorts[first.cell.cohort]
-    entries = {(entry.method.strategy.base, entry.learner): entry for task in tasks for entry in task.entries}
-    simple = {name: entry for (base, learner), entry in entries.items() for name in (base, learner)}
-    event = data.outcome.event
-    rows = np.concatenate([np.flatnonzero(side)[: _REHEARSAL_ROWS // 2] for side in (event, ~event)])
-    few = replace(
-        data,
-        predictors=data.predictors.iloc[rows],
-        outcome=data.outcome.take(rows),
-        groups=np.arange(len(rows)),
-        rows=rows,
-    )
+    entries = [entry for task in tasks if task.cell.repeat == first.cell.repeat for entry in task.entries]
+    simple = {name: entry for entry in entries if not entry.sweep for name in (entry.plan.base, entry.learner)}
+    strata = np.unique(data.strata)
+    each = max(_REHEARSAL_ROWS // len(strata), 10)
+    few = data.take(np.concatenate([np.flatnonzero(data.strata == stratum)[:each] for stratum in strata]))
     with warnings.catch_warnings(action="ignore"), suppress(InputError):
-        run_task(replace(first, entries=list(simple.values())), few)
+        run_tasks([replace(first, entries=list(simple.values()), run=f"{first.run} rehearsal")], [few])
+    forget()
 
 
 def run_on_cluster(tasks: list[Task], cohorts: list[CohortData], address: str) -> Generator[TaskResult, None, None]:
@@ -107,14 +109,15 @@ def run_on_cluster(tasks: list[Task], cohorts: list[CohortData], address: str) -
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             # Not scattered: the scheduler keeps a task's input, so a cohort outlives any worker that held it.
             sent = [client.submit(_same, _Opaque(cohort), pure=False) for cohort in cohorts]
-        waiting, running = iter(tasks), as_completed(loop=client.loop)
+        waiting, running = iter(bundles(tasks)), as_completed(loop=client.loop)
         while True:
             room = _TASKS_PER_THREAD * max(sum(client.nthreads().values()), 4) - running.count()
-            for task in itertools.islice(waiting, max(room, 0)):
-                running.add(client.submit(_run_remotely, _Opaque(task), sent[task.cell.cohort], pure=False))
+            for bundle in itertools.islice(waiting, max(room, 0)):
+                own = [sent[task.cell.cohort] for task in bundle]
+                running.add(client.submit(_run_remotely, _Opaque(bundle), *own, pure=False))
             if running.is_empty():
                 return
-            yield next(running).result()
+            yield from next(running).result()
 
 
 @contextmanager
@@ -141,7 +144,7 @@ def _same(cohort: _Opaque) -> _Opaque:
     return cohort
 
 
-def _run_remotely(task: _Opaque, cohort: _Opaque) -> TaskResult:
+def _run_remotely(bundle: _Opaque, *cohorts: _Opaque) -> list[TaskResult]:
     # Never restored: the worker's other threads may be in the middle of a task.
     threadpool_limits(1)
-    return run_task(task.content, cohort.content)
+    return run_tasks(bundle.content, [cohort.content for cohort in cohorts])

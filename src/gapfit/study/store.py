@@ -7,17 +7,20 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gapfit.data.outcome import Binary, Outcome, Timed
 from gapfit.data.writing import write_atomically
 from gapfit.errors import InputError
 from gapfit.metrics import METRICS
 from gapfit.study.cells import TaskResult
 from gapfit.study.manifest import Manifest
+from gapfit.study.probes import ERRORS
 
 LABELS = [
     "cohort",
@@ -44,15 +47,15 @@ class Store:
         self._memory: dict[str, bytes] = {}
 
     def put(self, result: TaskResult) -> None:
-        buffer = io.BytesIO()
+        buffer, outcome = io.BytesIO(), {} if result.outcome is None else vars(result.outcome)
         tables = json.dumps({"records": result.records, "probes": result.probes}).encode()
         np.savez_compressed(
             buffer,
             rows=result.rows,
             groups=result.groups,
-            event=result.event,
             risks=np.array(result.risks),
             tables=np.frombuffer(tables, dtype=np.uint8),
+            **{key: value for key, value in outcome.items() if value is not None},
         )
         if self.folder:
             write_atomically(self.folder / f"{result.name}.npz", buffer.getvalue())
@@ -66,10 +69,16 @@ class Store:
             with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
                 tables = json.loads(arrays["tables"].tobytes())
                 return TaskResult(
-                    name, arrays["rows"], arrays["groups"], arrays["event"], list(arrays["risks"]), **tables
+                    name, arrays["rows"], arrays["groups"], _read_outcome(arrays), list(arrays["risks"]), **tables
                 )
         except (FileNotFoundError, KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
             return None
+
+
+def _read_outcome(arrays: Any) -> Outcome | None:
+    if "time" in arrays:
+        return Timed(arrays["time"], arrays["cause"], float(arrays["horizon"]), arrays.get("weights"))
+    return Binary(arrays["event"]) if "event" in arrays else None
 
 
 @dataclass(frozen=True)
@@ -78,7 +87,7 @@ class Predictions:
 
     rows: np.ndarray
     groups: np.ndarray
-    event: np.ndarray
+    outcome: Outcome
     risk: np.ndarray
 
 
@@ -88,17 +97,21 @@ class Stored:
     def __init__(self, manifest: Manifest, store: Store) -> None:
         self.manifest, self.study, self.store = manifest, manifest.study, store
         self._homes: list[tuple[str, int]] = []
-        columns: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+        columns: dict[str, dict[str, list[Any]]] = defaultdict(dict)
+        lengths: dict[str, int] = defaultdict(int)
         texts: dict[str, str] = {}
         for name in manifest.tasks:
             result = self.task(name)
             self._homes += [(name, place) for place in range(len(result.records))]
             for table, rows in {"records": result.records, **result.probes}.items():
-                for row in rows:
-                    for key, value in row.items():
-                        columns[table][key].append(texts.setdefault(value, value) if isinstance(value, str) else value)
+                for key in dict.fromkeys(chain(columns[table], *rows)):
+                    values = (row.get(key, np.nan) for row in rows)
+                    column = columns[table].get(key) or columns[table].setdefault(key, [np.nan] * lengths[table])
+                    column += [texts.setdefault(value, value) if isinstance(value, str) else value for value in values]
+                lengths[table] += len(rows)
         tables = {name: pd.DataFrame(table) for name, table in columns.items()}
-        self.records: pd.DataFrame = tables.pop("records").reindex(columns=[*LABELS, *METRICS])
+        records = tables.pop("records")
+        self.records: pd.DataFrame = records[[name for name in [*LABELS, *METRICS, *ERRORS] if name in records]]
         """A row per evaluation, as in records.csv."""
         self.probes: dict[str, pd.DataFrame] = tables
         """By name, the tables of `study.probes` that any cell made, and `failures`; rows carry their cell's labels."""
@@ -119,4 +132,5 @@ class Stored:
             name, place = self._homes[index]
             if result is None or result.name != name:
                 result = self.task(name)
-            yield index, Predictions(result.rows, result.groups, result.event, result.risks[place])
+            assert result.outcome is not None
+            yield index, Predictions(result.rows, result.groups, result.outcome, result.risks[place])

@@ -1,17 +1,20 @@
 """A study, cut into the units that are scheduled and stored."""
 
 import itertools
+import uuid
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
-from gapfit.resample.folds import stratified_folds, stratified_holdout
+from gapfit.data.schema import Schema
 from gapfit.seeds import derive_seed
-from gapfit.study.cohorts import CohortData
+from gapfit.study.cohorts import APART, CohortData
 from gapfit.study.entries import Catalogue, Entry
-from gapfit.study.spec import Settings, Splits
+from gapfit.study.spec import Study
+from gapfit.study.splits import balanced_attempt
 
 _LARGE_TABLE = 50_000
 """Cells of a table past which each imputer is a task of its own, so that a few folds can keep many cores busy."""
@@ -27,14 +30,8 @@ class Cell:
     fold: int
     mechanism: str
     rate: float
-
-    def held_out(self, data: CohortData, splits: Splits, seed: int) -> np.ndarray:
-        """Which rows are test rows. That depends on the seed and the repeat alone, so conditions are paired."""
-        stream = derive_seed(seed, "split", self.repeat)
-        if splits.method == "kfold":
-            return stratified_folds(data.outcome.strata, data.groups, splits.folds, stream) == self.fold
-        stream = seed + self.repeat if splits.scikit_learn_seeds else stream % 2**32
-        return stratified_holdout(data.outcome.strata, data.groups, splits.test_share, stream)
+    attempt: int = 0
+    """Which draw of the split was the first to be balanced."""
 
     def random_state(self, seed: int) -> int:
         """The `random_state` of a RiskModel that gives this cell's risks."""
@@ -48,9 +45,13 @@ class Task:
     cell: Cell
     part: int
     entries: list[Entry]
-    splits: Splits
-    mechanisms: Settings
-    seed: int
+    study: Study
+    opens_split: bool
+    """Whether it is the first task of its cohort and split, and so reports which columns were chosen."""
+    run: str
+    """Unique to one run, so that a worker takes nothing from another's."""
+    scope: Hashable
+    """A worker keeps imputations for as long as its tasks have the same scope."""
 
     @property
     def name(self) -> str:
@@ -63,25 +64,58 @@ def by_imputer(entries: list[Entry]) -> list[list[Entry]]:
     """Entries that can share one imputation."""
     groups = defaultdict(list)
     for entry in entries:
-        groups[entry.method.strategy.imputer].append(entry)
+        groups[entry.imputation].append(entry)
+    return list(groups.values())
+
+
+def bundles(tasks: list[Task]) -> list[list[Task]]:
+    """Tasks that one worker runs in a row: those of a table's several outcomes, which can share imputations."""
+    groups = defaultdict(list)
+    for task in tasks:
+        groups[task.name if task.entries[0].sweep else (task.scope, task.part)].append(task)
     return list(groups.values())
 
 
 def plan_tasks(catalogue: Catalogue, cohorts: list[CohortData]) -> Iterator[Task]:
     """Every task, a repeat at a time, so that a run cut short has whole repeats."""
-    study = catalogue.study
+    study, run = catalogue.study, uuid.uuid4().hex
     wanted: dict[tuple[int, bool, str, float], list[Entry]] = defaultdict(list)
+    sizes = [subset_sizes(study, data) for data in cohorts]
     for (name, arm), (index, data) in itertools.product(study.enabled_arms.items(), enumerate(cohorts)):
-        if (arm.cohorts and data.name not in arm.cohorts) or (arm.leaks and not data.leaks):
+        if (arm.cohorts and data.name.removesuffix(APART) not in arm.cohorts) or (arm.leaks and not data.leaks):
             continue
         for with_leaks, (condition, entries) in itertools.product({False, arm.leaks}, catalogue.entries(name).items()):
-            wanted[index, with_leaks, *condition] += entries
+            wanted[index, with_leaks, *condition] += [
+                entry.with_features(size, shown=len(sizes[index]) > 1) for size in sizes[index] for entry in entries
+            ]
 
+    attempt = cache(lambda family, repeat: balanced_attempt(study, cohorts[family], repeat))
     for repeat, fold in itertools.product(range(study.splits.repeats), range(study.splits.per_repeat)):
+        opened: set[tuple[int, bool]] = set()
         for (index, with_leaks, mechanism, rate), entries in wanted.items():
-            cell = Cell(index, with_leaks, repeat, fold, mechanism, rate)
-            parts = by_imputer(entries) if cohorts[index].predictors.size > _LARGE_TABLE else [entries]
-            # The slowest first, so that no worker is left alone with one at the end.
-            parts.sort(key=lambda part: -max(entry.method.complexity for entry in part)[0])
-            for number, part in enumerate(parts):
-                yield Task(cell, number, part, study.splits, study.mechanism, study.seed)
+            family, is_large = cohorts[index].family, cohorts[index].predictors.size > _LARGE_TABLE
+            cell = Cell(index, with_leaks, repeat, fold, mechanism, rate, attempt(family, repeat))
+            for number, part in enumerate(_parts(entries, is_large)):
+                scope = (replace(cell, cohort=family), part[0].imputation if is_large else None)
+                yield Task(cell, number, part, study, (index, with_leaks) not in opened, run, scope)
+                opened.add((index, with_leaks))
+
+
+def _parts(entries: list[Entry], is_large: bool) -> list[list[Entry]]:
+    plain = [entry for entry in entries if not entry.sweep]
+    parts = by_imputer(plain) if is_large else [plain] * bool(plain)
+    # The slowest first, so that no worker is left alone with one at the end.
+    parts.sort(key=lambda part: -max(entry.complexity for entry in part)[0])
+    return [*parts, *([entry] for entry in entries if entry.sweep)]
+
+
+def subset_sizes(study: Study, data: CohortData) -> list[int | None]:
+    """How many predictors are kept. If the cohort has too few for the largest size, all shrink in proportion."""
+    if not (sizes := study.select.features):
+        return [None]
+    predictors = data.predictors.drop(columns=data.leaks)
+    schema = Schema.learn(predictors)
+    available = len(study.selection().screen(schema.encode(predictors).values, schema.layout))
+    if len(sizes) == 1 or max(sizes) <= available:
+        return list(dict.fromkeys(sizes))
+    return list(dict.fromkeys(np.ceil(np.array(sizes) * available / max(sizes)).astype(int).tolist()))

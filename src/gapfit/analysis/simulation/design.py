@@ -87,7 +87,9 @@ class Design:
             members[arm][series] = None
         self.arms = {arm: self._ordered(arm, members[arm]) for arm in self.study.enabled_arms if arm in members}
 
-        values = np.vstack([stored.records[list(METRICS)].to_numpy(float), np.full(len(METRICS), np.nan)])
+        values = np.vstack(
+            [stored.records.reindex(columns=list(METRICS)).to_numpy(float), np.full(len(METRICS), np.nan)]
+        )
         values[~np.isfinite(values)] = np.nan
         self.scores = {series: values[positions].mean(axis=1) for series, positions in self.records.items()}
         """Repeats x metrics, for each series."""

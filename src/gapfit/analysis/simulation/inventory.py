@@ -34,7 +34,11 @@ def _cohorts(design: Design) -> list[Row]:
             continue
         record, overview = stored.records.iloc[[found[0][0, 0]]], facts.overview
         ((_, test),) = stored.predictions(record)
-        events, features, test_events = overview.events or 0, int(record["features"].iloc[0]), int(test.event.sum())
+        events, features, test_events = (
+            overview.events or 0,
+            int(record["features"].iloc[0]),
+            int(test.outcome.cases.sum()),
+        )
         rows.append(
             {"cohort": cohort, "outcome": facts.outcome, "rows": overview.n_rows, "patients": overview.patients}
             | {"events": events, "event_rate": events / overview.n_rows, "predictors": features}

@@ -17,6 +17,7 @@ from gapfit.analysis.simulation.phrases import span
 from gapfit.analysis.simulation.series import Series, Variant
 from gapfit.analysis.simulation.summaries import fully_paired
 from gapfit.analysis.simulation.transfer import agreement
+from gapfit.data.outcome import Outcome, joined
 
 _BINS = 10
 _STEPS = [size / 10**power for power in range(2, 8) for size in (1, 0.5, 0.2)]
@@ -29,7 +30,7 @@ def thresholds(event_rate: float) -> np.ndarray:
     return (step * np.arange(np.ceil(low / step), np.floor(high / step) + 1)).round(10)
 
 
-def _pools(design: Design, panels: list[Panel]) -> Iterator[tuple[Series, np.ndarray, np.ndarray, np.ndarray]]:
+def _pools(design: Design, panels: list[Panel]) -> Iterator[tuple[Series, np.ndarray, Outcome, np.ndarray]]:
     """Each series' repeats used, outcomes and risks, holding one condition of one cohort in memory at a time."""
     for condition in panels[0].conditions:
         used = {}
@@ -43,9 +44,9 @@ def _pools(design: Design, panels: list[Panel]) -> Iterator[tuple[Series, np.nda
         wanted = pd.DataFrame(index=[position for found in positions.values() for position in found])
         read = dict(design.stored.predictions(wanted))
         for series, found in positions.items():
-            event, risk = (np.concatenate([getattr(read[at], name) for at in found]) for name in ("event", "risk"))
+            outcome, risk = joined([read[at].outcome for at in found]), np.concatenate([read[at].risk for at in found])
             order = risk.argsort()
-            yield series, used[series], event[order], risk[order]
+            yield series, used[series], outcome.take(order), risk[order]
 
 
 def pool_predictions(design: Design) -> Section:
