@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from gapfit.cli import ampute, compare, demo, fit, predict, profile, report, run
+from gapfit.cli import ampute, compare, demo, effects, fit, predict, profile, report, run
 from gapfit.errors import InputError
 from gapfit.process import collect_less
 
@@ -18,6 +18,7 @@ for command in (
     fit.fit,
     predict.predict,
     ampute.ampute,
+    effects.effects,
     run.run,
     report.report,
 ):

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from gapfit.errors import InputError
 from gapfit.learn.base import Learner, Training
 from gapfit.learn.boosting import XGBoost
 from gapfit.learn.cox import Cox
@@ -13,6 +12,7 @@ from gapfit.learn.knn import KNN
 from gapfit.learn.logistic import Logistic
 from gapfit.learn.mlp import MLP
 from gapfit.learn.naive_bayes import NaiveBayes
+from gapfit.learn.parsing import parse_learner
 from gapfit.learn.pls import PLS
 from gapfit.learn.sda import SDA
 from gapfit.learn.stack import Stack
@@ -62,16 +62,3 @@ LEARNERS: dict[str, type[Learner]] = {
 def make_learner(name: str, /, **settings: Any) -> Learner:
     """The learner called `name`, as in `make_learner("forest", trees=500)`."""
     return build(LEARNERS, "learner", name, settings)
-
-
-def parse_learner(learner: Any) -> Learner:
-    """The learner that a name, or any scikit-learn classifier, stands for."""
-    if isinstance(learner, str):
-        return make_learner(learner.strip().lower())
-    if isinstance(learner, Learner):
-        return learner
-    if not hasattr(learner, "predict_proba"):
-        raise InputError(
-            f"{learner!r} gives no probabilities. Give a name such as 'logistic', or a classifier with predict_proba."
-        )
-    return ForeignLearner(learner)

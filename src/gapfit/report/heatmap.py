@@ -44,13 +44,13 @@ def heatmap(cells: pd.DataFrame, metric: Metric | None = None, decimals: int = 3
                 for row in found:
                     means[line, conditions.index((row["mechanism"], row["rate"]))] = row["mean"]
             line += 1
-        _paint(axes, means, metric, decimals, size)
+        paint(axes, means, metric, decimals, size)
         _label_conditions(axes, conditions, line, size)
         axes.set(xlim=(0, len(conditions)), ylim=(lines, 0))
     return made.figure
 
 
-def _paint(axes: Axes, means: np.ndarray, metric: Metric | None, decimals: int, size: float) -> None:
+def paint(axes: Axes, means: np.ndarray, metric: Metric | None, decimals: int, size: float) -> None:
     from matplotlib.colors import LinearSegmentedColormap
 
     known = np.isfinite(means)

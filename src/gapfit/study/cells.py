@@ -1,6 +1,6 @@
 """Running one task: impute once for every learner that needs it, predict, and record."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from time import thread_time
 from typing import Any
@@ -20,7 +20,7 @@ from gapfit.study.entries import Entry
 from gapfit.study.imputation import Imputation
 from gapfit.study.memo import OF_CELL
 from gapfit.study.protocol import Protocol, by_importance
-from gapfit.study.sweep import sweep_stacks
+from gapfit.study.sweep import Sweep
 from gapfit.study.tasks import Task
 
 Row = dict[str, Any]
@@ -158,15 +158,13 @@ class _Run:
         if not entry.sweep:
             self._fit(entry, entry.method, inputs, new, seconds)
             return
-
-        def once(name: Hashable, make: Callable[[], Any]) -> Any:
-            return OF_CELL.once((key, entry.arm, entry.strategy, name), make)
-
-        for stack in sweep_stacks(entry.method, entry.sweep, inputs.trainer, new, once):
-            named = entry.as_stack(stack.settings)
-            if not isinstance(stack.risk, Exception) and "training" in entry.probes:
-                self._probe("training", self._labels(named), probes.training(inputs.trainer.training, stack.held_out))
-            self._record(named, stack.risk)
+        sweep = Sweep.fit(
+            inputs.trainer, entry.plan, entry.sweep.learners, entry.method.tuning, bool(entry.method.search)
+        )
+        for stack in sweep.stacks(entry.method.learner, entry.sweep.sizes, new):
+            named = entry.as_stack(f"base={','.join(stack.names)}")
+            self._probe("training", self._labels(named), probes.training(inputs.trainer.training, stack.training_risks))
+            self._record(named, stack.risks)
 
     def _fit(self, entry: Entry, method: Method, inputs: _Inputs, new: Imputed, seconds: Row) -> None:
         trainer, labels = inputs.trainer, self._labels(entry)

@@ -22,6 +22,7 @@ def _wisconsin() -> pd.DataFrame:
 
 _TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     f"{BUNDLED}heart": partial(read_table, bundled.HEART),
+    f"{BUNDLED}pbc": partial(read_table, bundled.PBC),
     f"{BUNDLED}wisconsin": _wisconsin,
 }
 
