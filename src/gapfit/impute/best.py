@@ -18,7 +18,7 @@ class BestImputer(Imputer):
     `candidates` are names with commas between them. Each has its default settings, and gives one table.
     They are ranked `by` the score over all columns, or by the RMSE of the numbers in SDs. `complete_rows`
     holds the contest among the complete rows, if there are enough; the winner is fitted on all rows.
-    Afterwards `choice_` names the winner, `imputer_` is it, and `scores_` ranks the candidates.
+    Afterwards `choice_` names the winner, `chosen_` is it, and `scores_` ranks the candidates.
     """
 
     summary = "Uses whichever of several imputers best restores training values that were hidden for the purpose."
@@ -44,7 +44,7 @@ class BestImputer(Imputer):
 
     @property
     def holds_rows(self) -> bool:
-        fitted = [self.imputer_] if hasattr(self, "imputer_") else self._candidates().values()
+        fitted = [self.chosen_] if hasattr(self, "chosen_") else self._candidates().values()
         return any(imputer.holds_rows for imputer in fitted)
 
     def inspection(self) -> dict[str, list[dict[str, Any]]]:
@@ -78,8 +78,8 @@ class BestImputer(Imputer):
         judged_on = {"rows": masking.rows, "complete_rows": masking.complete_rows}
         self.scores_ = [row | {"chosen": row["imputer"] == self.choice_} | judged_on for row in ranking]
         self.maskings_ = masking.repeats()
-        self.imputer_: Imputer = candidates[self.choice_]
-        return self.imputer_.fit_matrix(values, self.layout_, seed, needed, groups=self._groups)
+        self.chosen_: Imputer = candidates[self.choice_]
+        return self.chosen_.fit_matrix(values, self.layout_, seed, needed, groups=self._groups)
 
     def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
-        return self.imputer_.fill_matrix(values)[0]
+        return self.chosen_.fill_matrix(values)[0]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import clone
 
 from gapfit.data.schema import Layout
 from gapfit.errors import InputError
 from gapfit.impute.base import Imputer
+from gapfit.impute.narrowing import impute_alone
 from gapfit.impute.neighbours import commonest
 from gapfit.impute.simple import MeanImputer
 from gapfit.metrics.imputation import CellErrors
@@ -120,17 +120,15 @@ def mask_and_score(
     if complete_rows:
         values, groups = values[complete], groups[complete]
     patient = np.unique(groups, return_inverse=True)[1]
-    no_new_rows = np.zeros(values.shape[1], dtype=bool)
 
     contestants = [MeanImputer(), *imputers.values()]
     errors: list[list[CellErrors]] = [[] for _ in contestants]
     for repeat in range(repeats):
         hidden = _hide(values, patient, rate, derive_seed(seed, "mask", repeat))
-        truth, visible = _as_if_learned_without(hidden, values, layout)
-        given, own_seed = np.where(hidden, np.nan, truth), derive_seed(seed, "imputer", repeat)
+        given, own_seed = np.where(hidden, np.nan, values), derive_seed(seed, "imputer", repeat)
         for imputer, own in zip(contestants, errors, strict=True):
-            draws = clone(imputer).fit_matrix(given, visible, own_seed, no_new_rows, groups=patient)
-            own.append(CellErrors.of(truth, hidden, [_best_guess(draws, visible)], visible))
+            draws = impute_alone(imputer, given, layout, own_seed, groups=patient)
+            own.append(CellErrors.of(values, hidden, [_best_guess(draws, layout)], layout))
 
     numbers = (layout.levels == 0) & (np.nanmin(values, axis=0) < np.nanmax(values, axis=0))
     variances = np.where(numbers, np.nanvar(values, axis=0), np.nan)
@@ -143,18 +141,6 @@ def _hide(values: np.ndarray, patient: np.ndarray, rate: float, seed: int) -> np
     observed = ~np.isnan(values)
     draws = np.random.default_rng(seed).random((patient.max() + 1, values.shape[1]))[patient]
     return observed & (draws < rate) & (draws < np.max(draws * observed, axis=0))
-
-
-def _as_if_learned_without(hidden: np.ndarray, values: np.ndarray, layout: Layout) -> tuple[np.ndarray, Layout]:
-    """`values` and their layout, with the ranges and levels of the visible cells. A level that none has is NaN."""
-    recoded, levels = values.copy(), layout.levels.copy()
-    for j in np.flatnonzero(levels):
-        present = np.unique(values[~hidden[:, j] & ~np.isnan(values[:, j]), j])
-        recoded[:, j] = np.where(np.isin(values[:, j], present), np.searchsorted(present, values[:, j]), np.nan)
-        levels[j] = len(present)
-    given = np.where(hidden, np.nan, recoded)
-    low, high = np.nanmin(given, axis=0), np.nanmax(given, axis=0)
-    return recoded, Layout(levels, layout.nominal & (levels > 2), layout.whole, low, high)
 
 
 def _best_guess(draws: list[np.ndarray], layout: Layout) -> np.ndarray:

@@ -7,7 +7,6 @@ from gapfit.impute.components import ROUGHLY, ComponentImputer, Components, most
 _HIDDEN = 0.1
 _ENOUGH_HIDDEN_CELLS = 400
 _MOST_MASKS = 5
-_PATIENCE = 3
 
 
 class PPCAImputer(ComponentImputer):
@@ -27,7 +26,7 @@ class PPCAImputer(ComponentImputer):
         return Components.none(size).refitted(coded, most_likely(min(int(self.components), size - 1)))
 
     def _best_on_hidden_cells(self, coded: np.ndarray) -> Components:
-        """Add components, each fit starting from the last, until that has stopped helping."""
+        """Add components, each fit starting from the last, in ever larger steps."""
         owners, observed = self.coordinates_.owners, ~np.isnan(coded)
         weights, patient = 1 / np.bincount(owners)[owners], np.unique(self._groups, return_inverse=True)[1]
         masks = min(int(np.ceil(_ENOUGH_HIDDEN_CELLS / (_HIDDEN * np.sum(observed * weights)))), _MOST_MASKS)
@@ -36,8 +35,8 @@ class PPCAImputer(ComponentImputer):
         tables = [np.where(cells, np.nan, coded) for cells in hidden]
 
         most, models = most_components(coded), [Components.none(len(owners))] * masks
-        tried, errors, count = [], [], 0
-        while True:
+        tried, errors = [], []
+        for count in sorted({0, most, *(int(1.5**step) for step in range(20) if 1.5**step < most)}):
             if count:
                 models = [
                     model.refitted(table, most_likely(count), ROUGHLY)
@@ -48,8 +47,5 @@ class PPCAImputer(ComponentImputer):
             errors.append(
                 sum(np.where(cells, miss**2, 0) @ weights for cells, miss in zip(hidden, misses, strict=True))
             )
-            best = int(np.sum(errors, axis=1).argmin())
-            if count == most or len(errors) - best > _PATIENCE:
-                excess = np.array(errors) - errors[best]
-                return tried[np.argmax(excess.mean(axis=1) <= excess.std(axis=1) / np.sqrt(len(coded)))]
-            count = min(max(count + 1, int(1.4 * count)), most)
+        excess = np.array(errors) - errors[np.sum(errors, axis=1).argmin()]
+        return tried[np.argmax(excess.mean(axis=1) <= excess.std(axis=1) / np.sqrt(len(coded)))]
