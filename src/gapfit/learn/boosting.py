@@ -5,13 +5,12 @@ from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
-from scipy.special import logit
 
 from gapfit.data.outcome import COMPETING, Binary, Timed
 from gapfit.errors import InputError
 from gapfit.learn.base import Learner, Training
 from gapfit.learn.boosters import Target, Trial, best_rounds
-from gapfit.learn.calibration import Recalibration, fitting_weights
+from gapfit.learn.calibration import Recalibration
 from gapfit.learn.incidence import Incidence, competes_by_horizon
 from gapfit.registry import Amount, Count, Share
 from gapfit.resample.folds import stratified_folds
@@ -116,7 +115,7 @@ class XGBoost(Learner):
         recalibration = Recalibration()
         if self.calibrate:
             log_odds = _held_out_log_odds(own, other, training, folds)
-            recalibration = Recalibration.learn(log_odds, outcome.cases, _SLOPE_PRIOR_SD, fitting_weights(outcome))
+            recalibration = Recalibration.at_horizon(log_odds, outcome, _SLOPE_PRIOR_SD)
         longer = 1 + _LONGER / (self.folds - 1)
         return Stopping(depth, round(own.rounds * longer), round(other.rounds * longer), recalibration)
 
@@ -142,7 +141,7 @@ class XGBoost(Learner):
 
     def predict_risk(self, values: np.ndarray) -> np.ndarray:
         margins = self._margins(values)
-        return self.recalibration_.risk(_log_odds(self.incidence_.risk(margins)) if self.incidence_ else margins[0])
+        return self.recalibration_.risk(self.incidence_.log_odds(margins) if self.incidence_ else margins[0])
 
     def contributions(self, values: np.ndarray) -> np.ndarray:
         """Each cell's exact TreeSHAP share of its row's log odds, or of the event's log hazard ratio."""
@@ -198,13 +197,9 @@ def _held_out_log_odds(own: Trial, other: Trial, training: Training, folds: np.n
     """Each row's log odds of the event, from the boosters and baselines that did not see it."""
     if isinstance(training.outcome, Binary):
         return own.margins[folds, np.arange(len(folds))]
-    risk = np.empty(len(folds))
+    log_odds = np.empty(len(folds))
     for fold, margins in enumerate(zip(own.margins, other.margins, strict=True)):
         held = folds == fold
         incidence = Incidence.learn([each[~held] for each in margins], training.outcome.take(~held), "breslow")
-        risk[held] = incidence.risk([each[held] for each in margins])
-    return _log_odds(risk)
-
-
-def _log_odds(risk: np.ndarray) -> np.ndarray:
-    return logit(np.clip(risk, 1e-9, 1 - 1e-9))
+        log_odds[held] = incidence.log_odds([each[held] for each in margins])
+    return log_odds

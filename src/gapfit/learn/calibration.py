@@ -7,15 +7,23 @@ from scipy.special import expit, logit
 
 from gapfit.data.outcome import Binary, Outcome
 from gapfit.kernels.linear import fit_logistic
-from gapfit.metrics.censoring import censoring_weights
+from gapfit.metrics.censoring import censoring_weights, cox_weights
 from gapfit.storable import Storable
 
 _FLATTEST = 0.1
+_CENSORING_RIDGE = 5.0
+_HEAVIEST = 5.0
+"""In Kaplan-Meier weights: no one patient may stand for a crowd."""
 
 
-def fitting_weights(outcome: Outcome) -> np.ndarray | None:
-    """The weights under which `outcome.cases` can be fitted as a binary outcome; None if it is one."""
-    return None if isinstance(outcome, Binary) else censoring_weights(outcome)
+def fitting_weights(outcome: Outcome, covariates: np.ndarray) -> np.ndarray | None:
+    """The weights under which `outcome.cases` can be regressed on `covariates`; None if every row counts once.
+
+    Censoring may depend on the covariates: where it is heavier, early events would otherwise weigh too much.
+    """
+    if isinstance(outcome, Binary) or (outcome.cases | outcome.controls).all():
+        return None
+    return np.minimum(cox_weights(outcome, covariates, _CENSORING_RIDGE), _HEAVIEST * censoring_weights(outcome))
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,15 @@ class Recalibration(Storable):
         slope = max(1 + float(change[1]), _FLATTEST)
         return cls(float(change[0]) - slope * centre, slope)
 
+    @classmethod
+    def at_horizon(cls, log_odds: np.ndarray, outcome: Outcome, prior_sd: float) -> "Recalibration":
+        """`learn`, for any kind of outcome."""
+        weights = fitting_weights(outcome, log_odds[:, None])
+        if weights is not None and weights.any():
+            # Unequal weights carry less information than their sum, and the prior must count for more.
+            weights = weights * (weights.sum() / (weights @ weights))
+        return cls.learn(log_odds, outcome.cases, prior_sd, weights)
+
     def risk(self, log_odds: np.ndarray) -> np.ndarray:
         return expit(self.intercept + self.slope * log_odds)
 
@@ -56,7 +73,7 @@ class Platt(Storable):
 
     @classmethod
     def learn(cls, risk: np.ndarray, outcome: Outcome) -> "Platt":
-        return cls(Recalibration.learn(_log_odds(risk), outcome.cases, 2.0, fitting_weights(outcome)))
+        return cls(Recalibration.at_horizon(_log_odds(risk), outcome, prior_sd=2.0))
 
     def apply(self, risk: np.ndarray) -> np.ndarray:
         return self.line.risk(_log_odds(risk))
@@ -73,7 +90,8 @@ class Isotonic(Storable):
     def learn(cls, risk: np.ndarray, outcome: Outcome) -> "Isotonic":
         from sklearn.isotonic import IsotonicRegression
 
-        curve = IsotonicRegression().fit(risk, outcome.cases.astype(float), fitting_weights(outcome))
+        weights = fitting_weights(outcome, _log_odds(risk)[:, None])
+        curve = IsotonicRegression().fit(risk, outcome.cases.astype(float), weights)
         return cls(curve.X_thresholds_, curve.y_thresholds_)
 
     def apply(self, risk: np.ndarray) -> np.ndarray:

@@ -8,9 +8,11 @@ from scipy.special import logit
 
 from gapfit.data.outcome import Binary, Outcome, Timed
 from gapfit.learn.base import Learner, Training
-from gapfit.learn.calibration import Recalibration, fitting_weights
+from gapfit.learn.calibration import Recalibration
 from gapfit.learn.cox import Cox
+from gapfit.learn.pseudo_outcomes import pseudo_outcomes
 from gapfit.learn.trees import Binning, Growth, Trees, grow_trees
+from gapfit.metrics import observed_risk
 from gapfit.registry import Count
 from gapfit.resample.search import spread
 from gapfit.storable import Storable
@@ -31,11 +33,10 @@ class ForestCalibration(Storable):
 
     @classmethod
     def learn(cls, out_of_bag: np.ndarray, outcome: Outcome) -> "ForestCalibration":
-        event, weights, known = outcome.cases, fitting_weights(outcome), ~np.isnan(out_of_bag)
-        share = float(np.average(event, weights=weights))
-        floor, weights = min(share, 1 - share) / 30, None if weights is None else weights[known]
+        share, known = observed_risk(outcome), np.flatnonzero(~np.isnan(out_of_bag))
+        floor = min(share, 1 - share) / 30
         log_odds = _log_odds(np.clip(out_of_bag[known], 0, 1), floor)
-        return cls(floor, Recalibration.learn(log_odds, event[known], _SLOPE_PRIOR_SD, weights))
+        return cls(floor, Recalibration.at_horizon(log_odds, outcome.take(known), _SLOPE_PRIOR_SD))
 
     def apply(self, mean: np.ndarray) -> np.ndarray:
         return self.line.risk(_log_odds(mean, self.floor))
@@ -50,7 +51,8 @@ class Forest(Learner):
 
     By default the smallest leaf grows with the cohort, and risks are recalibrated on the predictions of the
     trees that did not see each patient; to that end whole patients are sampled. `mtry` columns are tried at
-    each split, by default the square root of their number. For a time to event, see `_target`.
+    each split, by default the square root of their number. Under censoring the trees grow on
+    `pseudo_outcomes`, with a Cox regression as their working model.
     """
 
     outcomes: ClassVar = (Binary, Timed)
@@ -122,14 +124,9 @@ class Forest(Learner):
 
 
 def _target(training: Training) -> np.ndarray:
-    """A number for each row whose mean, among patients like it, is their risk.
-
-    Under censoring it is a Cox model's risk plus its censoring-weighted error. The weights remove that model's
-    bias, while it stands in for the censored patients, who would otherwise add only noise.
-    """
-    event, weights = training.outcome.cases, fitting_weights(training.outcome)
-    if weights is None or weights.all():
-        return event.astype(float)
-    cox = Cox()
-    guess = cox.fit(training, cox.tune(training, 0), 0).predict_risk(training.values)
-    return guess + weights * (event - guess)
+    """A number for each row whose mean, among patients like it, is their risk."""
+    outcome = training.outcome
+    if isinstance(outcome, Binary) or (outcome.cases | outcome.controls).all():
+        return outcome.cases.astype(float)
+    cox = Cox(calibrate=False)
+    return pseudo_outcomes(outcome, cox.fit(training, cox.tune(training, 0), 0).log_hazard_ratios(training.values))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit
 
 from gapfit.data.outcome import COMPETING, EVENT, Timed
 from gapfit.kernels.cox_fit import RiskSets, Ties
@@ -39,11 +40,9 @@ class Incidence(Storable):
             ends = np.unique(failed) if product_limit else _step_ends(failed)
         log_hazards = np.full((len(ends), len(CAUSES)), -np.inf)
         for column, cause, score in zip(log_hazards.T, CAUSES, scores, strict=True):
-            risk_sets = RiskSets.of(outcome.time, outcome.cause == cause, ties)
-            step = np.searchsorted(ends, risk_sets.times)
-            np.logaddexp.at(
-                column, step[step < len(ends)], risk_sets.log_jumps(score[risk_sets.order])[step < len(ends)]
-            )
+            times, log_jumps = _log_jumps(score, outcome, cause, ties, together=not product_limit)
+            step = np.searchsorted(ends, times)
+            np.logaddexp.at(column, step[step < len(ends)], log_jumps[step < len(ends)])
         return cls(log_hazards, product_limit)
 
     def risk(self, scores: list[np.ndarray]) -> np.ndarray:
@@ -57,10 +56,29 @@ class Incidence(Storable):
             free -= failing
         return np.minimum(risk, 1)
 
+    def log_odds(self, scores: list[np.ndarray]) -> np.ndarray:
+        """Of `risk`, kept finite."""
+        return logit(np.clip(self.risk(scores), 1e-12, 1 - 1e-12))
+
 
 def competes_by_horizon(outcome: Timed) -> bool:
     """Later competing events only end follow-up, so they need no model."""
     return bool((outcome.time[outcome.cause == COMPETING] <= outcome.horizon).any())
+
+
+def _log_jumps(
+    score: np.ndarray, outcome: Timed, cause: int, ties: Ties, together: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The times of one cause, and the log of its baseline hazard at each.
+
+    With `together`, tied failures of either cause leave the risk set by degrees. Were the other cause's to stay
+    to the end of the tie, coarse times would understate both hazards.
+    """
+    leaving = np.isin(outcome.cause, CAUSES if together else cause)
+    risk_sets = RiskSets.of(outcome.time, leaving, ties)
+    tie = np.searchsorted(risk_sets.times, outcome.time[leaving])
+    share = np.bincount(tie, outcome.cause[leaving] == cause) / np.bincount(tie)
+    return risk_sets.times[share > 0], risk_sets.log_jumps(score[risk_sets.order])[share > 0] + np.log(share[share > 0])
 
 
 def _step_ends(failed: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ class Logistic(Regression):
         if self.penalty is not None:
             return float(self.penalty)
         matrix = self._learn_design(training, self.standardise)[2]
-        event, weights = training.outcome.cases, fitting_weights(training.outcome)
+        event, weights = training.outcome.cases, fitting_weights(training.outcome, matrix)
         coefficients = _start(matrix, event, weights)
 
         def refit(penalty: float) -> tuple[np.ndarray, float, float]:
@@ -53,7 +53,7 @@ class Logistic(Regression):
     def fit(self, training: Training, tuning: float, seed: int) -> Self:
         # With no penalty the units change no risk, and standard ones converge whatever the table's are.
         self.taming_, self.design_, matrix = self._learn_design(training, self.standardise or tuning == 0)
-        event, weights = training.outcome.cases, fitting_weights(training.outcome)
+        event, weights = training.outcome.cases, fitting_weights(training.outcome, matrix)
         self.penalty_ = tuning
         self.coefficients_ = _start(matrix, event, weights)
         _refine(matrix, event, weights, tuning or _NEGLIGIBLE_PENALTY * len(event), self.coefficients_, tolerance=1e-8)

@@ -9,7 +9,7 @@ import numpy as np
 from gapfit.kernels.cox import solve_information
 from gapfit.kernels.cox_fit import RiskSets, Ties
 from gapfit.learn.base import Training
-from gapfit.learn.cox import Cox
+from gapfit.learn.cox import Cox, Shrinkage
 from gapfit.registry import Amount
 from gapfit.storable import Storable
 
@@ -47,8 +47,9 @@ class StepwiseCox(Cox):
         penalty: Amount | None = None,
         tame: bool = True,
         ties: Ties = "efron",
+        calibrate: bool = True,
     ) -> None:
-        super().__init__(penalty=penalty, tame=tame, ties=ties)
+        super().__init__(penalty=penalty, tame=tame, ties=ties, calibrate=calibrate)
         self.criterion = criterion
         self.direction = direction
 
@@ -61,7 +62,7 @@ class StepwiseCox(Cox):
     def _as_in_r(self) -> bool:
         return False
 
-    def fit(self, training: Training, tuning: list[float], seed: int) -> Self:
+    def fit(self, training: Training, tuning: Shrinkage, seed: int) -> Self:
         self.steps_: list[Step] = []
         self.competing_steps_: list[Step] = []
         return super().fit(training, tuning, seed)
