@@ -21,8 +21,7 @@ def linear_validity(method, replicates=300, with_outcome=True):
         values = np.column_stack([np.where(rng.random(200) < expit(y - 1.7), np.nan, x), z])
         columns = Schema.learn(pd.DataFrame(values)).columns
         outcomes = y[:, None][:, : int(with_outcome)]
-        imputer = proper_imputer(method).set_params(sweeps=1)
-        completion = Completion.of(imputer, values, columns, outcomes, np.arange(200), replicate)
+        completion = Completion.of(proper_imputer(method), values, columns, outcomes, np.arange(200), replicate)
         slopes, variances = [], []
         for draw in range(5):
             design = np.column_stack([completion.draw(draw)[:, :2], np.ones(200)])

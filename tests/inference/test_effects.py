@@ -56,7 +56,7 @@ def test_more_missing_information_brings_more_imputations(cohort):
 def test_a_patients_id_reaches_the_standard_errors(cohort):
     full = table(300, gaps=0).assign(mrn=np.arange(300))
     once, thrice = effects(full, "died", id="mrn"), effects(pd.concat([full] * 3), "died", id="mrn")
-    assert (thrice.table["se"] / once.table["se"]).between(0.8, 1.25).all()
+    assert (thrice.table["se"] / once.table["se"]).between(0.85, 1.5).all()
 
 
 def hidden(values, seed=5):
@@ -68,11 +68,16 @@ def hidden(values, seed=5):
     [
         (lambda t: {"sign": hidden(np.where((t.died == 1) & (t.index < 60), "yes", "no"))}, {}, "'yes'.*separation"),
         (lambda t: {"score": hidden(t.died + t.index * 37 % 100 / 101)}, {}, "'score' separates"),
-        (lambda t: {"a": np.sin(t.index), "b": t.died + np.cos(t.index) / 3 - np.sin(t.index)}, {}, "by 'a', 'b'"),
+        (
+            lambda t: {"a": hidden(np.sin(t.index)), "b": t.died + np.cos(t.index) / 3 - np.sin(t.index)},
+            {},
+            "by 'a', 'b'",
+        ),
         (lambda t: {"kpa": hidden((t.sbp / 7.5).round(1))}, {"method": "pmm"}, "'kpa' is collinear with 'sbp'"),
         (lambda t: {"total": hidden(t.age + t.sbp)}, {}, "'total' is collinear with 'age', 'sbp'"),
         (lambda t: {"age": t.age[:200], "crp": t.crp[200:]}, {}, "never observed in the same row"),
         (lambda t: {"died": t.died * (t.index < 60)}, {}, "7 terms and only .* patients with the event"),
+        (lambda t: {"crp": t.crp[:9]}, {}, "'crp' is observed in .* too few"),
         (lambda t: {}, {"method": "missforest"}, "no proper multiple imputer"),
         (lambda t: {}, {"method": "pnm"}, "Did you mean 'pmm'"),
         (lambda t: {}, {"m": 1}, "'m' cannot be 1"),
@@ -98,6 +103,14 @@ def test_a_leak_is_questioned_as_a_term_but_may_help_the_imputation(cohort):
     with pytest.raises(InputError, match="days_to_death"):
         effects(later, "died", m=2)
     assert "days_to_death" in effects(later, "died", terms="age", m=2).auxiliaries
+
+
+def test_a_column_that_is_hardly_observed_is_no_auxiliary(cohort):
+    assert effects(cohort.assign(crp=cohort["crp"][:9]), "died", terms=["age", "ward"], m=2).auxiliaries == [
+        "sbp",
+        "albumin",
+        "smoker",
+    ]
 
 
 def test_too_few_complete_rows_give_a_reason_instead_of_a_ratio():

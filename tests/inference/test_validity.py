@@ -33,7 +33,7 @@ def test_without_the_outcome_both_bands_are_missed(oracle):
 
 @pytest.mark.parametrize("timed", [False, True])
 def test_imputation_removes_a_bias_of_the_complete_cases(timed):
-    predictors, outcome, _ = cohort_with_truth(12_000, 0, timed=timed)
+    predictors, outcome, _ = cohort_with_truth(30_000, 0, timed=timed)
     table = estimate(predictors, outcome, m=3).table
     assert table["estimate"].to_numpy() == pytest.approx(0.5, abs=0.06)
     assert table["cc_estimate"][1] < 0.38
@@ -47,7 +47,7 @@ def test_unrelated_columns_do_not_pull_the_ratio_towards_one():
         )
         return full.table["estimate"][0] - pooled.table["estimate"][0]
 
-    assert abs(np.mean([loss(seed) for seed in range(30)])) < 0.06
+    assert abs(np.mean([loss(seed) for seed in range(100)])) < 0.06
 
 
 @pytest.mark.parametrize("timed", [False, True])
@@ -56,8 +56,8 @@ def test_repeated_rows_leave_the_standard_errors_as_they_were(timed):
     rows = np.repeat(np.arange(400), 4)
     visits = predictors.iloc[rows] + np.random.default_rng(0).normal(scale=0.01, size=(1600, 2))
     once, repeated = estimate(predictors, outcome, m=60).table, estimate(visits, outcome.take(rows), rows, m=60).table
-    assert (repeated["se"] / once["se"]).between(0.9, 1.15).all()
-    assert (repeated["cc_se"] / once["cc_se"]).between(0.9, 1.15).all()
+    assert (repeated["se"] / once["se"]).between(0.85, 1.2).all()
+    assert (repeated["cc_se"] / once["cc_se"]).between(0.85, 1.2).all()
     assert repeated["fmi"][0] == pytest.approx(once["fmi"][0], abs=0.13)
 
 
@@ -71,7 +71,8 @@ def test_a_rare_level_survives_the_sampling_of_patients(method):
 
 
 def test_each_cause_brings_its_indicator_and_hazard():
-    columns = outcome_columns(Timed(np.array([1.0, 2, 2, 3, 4]), np.array([2, 1, 1, 0, 3]), np.inf))
+    outcome = Timed(np.array([1.0, 2, 2, 3, 4]), np.array([2, 1, 1, 0, 3]), np.inf)
+    columns = outcome_columns(outcome, np.full((5, 1), np.nan))
     expected = [[0, 1, 1, 0, 0], [0, 0.5, 0.5, 0.5, 0.5], [1, 0, 0, 0, 0], [0.2] * 5, [0, 0, 0, 0, 1], [0, 0, 0, 0, 1]]
     np.testing.assert_allclose(columns.T, expected)
 

@@ -1,6 +1,5 @@
 """Odds or hazard ratios of an audited cohort, pooled over multiple imputations."""
 
-import logging
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.api.inputs import audit_data, locate
+from gapfit.api.progress import log, tracked
 from gapfit.api.results import write_summary
 from gapfit.audit import Audit, OpenQuestions
 from gapfit.data.labels import find_columns, label_key
@@ -36,11 +36,12 @@ class Effects(Estimates):
     def summary(self) -> dict[str, Any]:
         """What summary.json holds."""
         cohort = self.cohort
-        facts = ("measure", "method", "m", "seed", "pilot_fmi", "auxiliaries", "complete_rows", "no_complete_case")
+        facts = ("measure", "method", "m", "sweeps", "seed", "pilot_fmi", "auxiliaries", "complete_rows")
         return {
             "kind": _KIND,
             **{name: getattr(cohort, name) for name in ("rows", "patients", "events", "horizon")},
             **{name: getattr(self, name) for name in facts},
+            "no_complete_case": self.no_complete_case,
             "effects": self.table.to_dict("records"),
             "joint_tests": self.joint.to_dict("records"),
             "tipping_points": self.tipping.to_dict("records"),
@@ -86,8 +87,8 @@ def effects(data: Any, outcome: Any, *, out: str | os.PathLike[str] | None = Non
     name, path, _ = locate(data)
     cohort = _describe(name, audit)
     for finding in cohort.findings:
-        logging.getLogger("gapfit").info("%s", finding)
-    estimates = estimate_effects(audit.predictors, _with_each_cause(audit), audit.groups, model)
+        log.info("%s", finding)
+    estimates = estimate_effects(audit.predictors, _with_each_cause(audit), audit.groups, model, tracked)
     result = Effects(**vars(estimates), cohort=cohort, inputs=[Path(path)] if path else [])
     if out is not None:
         result.save(out)

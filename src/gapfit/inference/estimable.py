@@ -4,7 +4,7 @@ These checks come before imputation, whose noise would blur a separation or a co
 a finite ratio that no patient's data supports.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -25,9 +25,11 @@ _SPARE_ROWS = 10
 class NotEstimable(InputError):
     """These rows give no trustworthy ratio for these terms."""
 
-    def __init__(self, fact: str, remedy: str) -> None:
+    def __init__(self, fact: str, remedy: str, separating: Sequence[int] = ()) -> None:
         super().__init__(fact, remedy)
         self.fact = fact
+        self.separating = separating
+        """The terms that together separate the outcome, if a fit found that."""
 
     def __str__(self) -> str:
         return " ".join(self.args)
@@ -41,6 +43,7 @@ def check_estimable(terms: list[Term], design: np.ndarray, outcome: Outcome, gro
     cautions = _check_events(len(terms), sides, groups)
     for position in dict.fromkeys(term.position for term in terms):
         own = [j for j, term in enumerate(terms) if term.position == position]
+        _check_observed(terms[own[0]], ~np.isnan(design[:, own[0]]), len(terms), sides, groups)
         if terms[own[0]].code is None:
             _check_number(terms[own[0]], design[:, own[0]], sides)
         else:
@@ -79,11 +82,18 @@ def _check_events(terms: int, sides: dict[str, np.ndarray], groups: np.ndarray) 
     return []
 
 
+def _check_observed(term: Term, seen: np.ndarray, terms: int, sides: dict[str, np.ndarray], groups: np.ndarray) -> None:
+    """With fewer, the ratio would come from the imputation's prior rather than from patients."""
+    for side, rows, fewest in [*((f" {side}", rows, _SPARSE) for side, rows in sides.items()), ("", seen, 2 * terms)]:
+        if (count := len(np.unique(groups[seen & rows]))) < fewest:
+            raise NotEstimable(
+                f"Column {term.column!r} is observed in {counted(count, 'patient')}{side}, too few to tell its effect.",
+                "Leave it out with --drop or --terms.",
+            )
+
+
 def _check_number(term: Term, cells: np.ndarray, sides: dict[str, np.ndarray]) -> None:
     seen, remedy = ~np.isnan(cells), "Leave it out with --drop or --terms."
-    for side, rows in sides.items():
-        if not (seen & rows).any():
-            raise NotEstimable(f"Column {term.column!r} is observed in no patient {side}.", remedy)
     if np.ptp(cells[seen]) == 0:
         raise NotEstimable(f"Column {term.column!r} has only one value.", remedy)
     parts = [cells[seen & rows] for rows in sides.values()]

@@ -1,7 +1,7 @@
 """From a cohort with gaps to pooled ratios: check, impute, fit and pool."""
 
 import logging
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,13 +16,19 @@ from gapfit.inference.options import ModelOptions
 from gapfit.inference.regression import Fit, Regression
 from gapfit.inference.shifts import Shift, shifts_of, tipping_points
 from gapfit.inference.terms import Term, as_category, describe_terms, design_matrix, terms_of
+from gapfit.options import option_text
 from gapfit.stats.rubin import imputations_needed, joint_test, rubin, wald
 
 PILOT, MOST_IMPUTATIONS = 20, 200
 
+Track = Callable[[Iterable[int], int], Iterable[int]]
+"""Passes on this many numbers, showing progress."""
+
 _MOSTLY_MISSING = 0.5
 _FEW_CODES = 6
 _RATIO = ["ratio", "low", "high", "p"]
+
+log = logging.getLogger("gapfit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +48,7 @@ class Estimates:
     method: str
     m: int
     """0 if the model's columns have no gap."""
+    sweeps: int
     seed: int
     pilot_fmi: float | None
     """The largest fraction of missing information in the pilot, if that chose `m`."""
@@ -53,7 +60,11 @@ class Estimates:
 
 
 def estimate_effects(
-    predictors: pd.DataFrame, outcome: Outcome, groups: np.ndarray, options: ModelOptions
+    predictors: pd.DataFrame,
+    outcome: Outcome,
+    groups: np.ndarray,
+    options: ModelOptions,
+    track: Track = lambda numbers, _: numbers,
 ) -> Estimates:
     """Predictors that are no terms inform the imputation only.
 
@@ -67,8 +78,9 @@ def estimate_effects(
     cautions = check_estimable(terms, design, outcome, groups) + _coding_cautions(schema, values, modelled)
     shifts = [shift for name, grid in options.delta.items() for shift in shifts_of(name, grid, terms, design)]
     regression, complete = Regression(terms, outcome, groups), ~np.isnan(design).any(axis=1)
+    beside, no_complete_case = _complete_cases(terms, design, outcome, groups)
 
-    outcomes, pilot_fmi = outcome_columns(outcome), None
+    outcomes, pilot_fmi = outcome_columns(outcome, design), None
     auxiliaries = choose_auxiliaries(values, schema.layout, modelled, outcomes.shape[1])
     if complete.all():
         fits = [[regression.fit(design)]]
@@ -77,10 +89,11 @@ def estimate_effects(
         completion = Completion.of(
             imputer, values[:, used], [schema.columns[j] for j in used], outcomes, groups, options.seed
         )
-        fits, pilot_fmi = _fit_draws(completion, regression, shifts, options.m)
+        fits, pilot_fmi = _fit_draws(completion, regression, shifts, options.m, track)
+        if unused := [name for j, name in enumerate(schema.names) if j not in used]:
+            log.info("The imputation has too few observed rows, or too many columns, to use %s.", listing(unused))
     unshifted, *shifted = map(list, zip(*fits, strict=True))
 
-    beside, no_complete_case = _complete_cases(terms, design[complete], outcome.take(complete), groups[complete])
     table = pd.concat([describe_terms(terms), _pooled(unshifted, regression), beside.add_prefix("cc_")], axis=1)
     table["missing"] = np.isnan(design).mean(axis=0)
     if len(shaky := table["term"][table["fmi"] > _MOSTLY_MISSING]):
@@ -97,6 +110,7 @@ def estimate_effects(
         tipping=tipping_points(sensitivity),
         method=options.method,
         m=0 if complete.all() else len(fits),
+        sweeps=imputer.sweeps,
         seed=options.seed,
         pilot_fmi=pilot_fmi,
         auxiliaries=[schema.names[j] for j in auxiliaries],
@@ -123,45 +137,46 @@ def _coded(predictors: pd.DataFrame, options: ModelOptions) -> tuple[Schema, np.
     """The terms' columns, then the others. A number with a reference level is a category."""
     frame = predictors[list(dict.fromkeys([*options.terms, *predictors]))].copy()
     schema = Schema.learn(frame)
-    for name in set(options.terms) - set(schema.names):
-        raise InputError(f"Column {name!r} holds no numbers or categories, so it can be no term. Leave it out.")
     if numbers := [column.name for column in schema.columns if column.name in options.reference and not column.levels]:
         for name in numbers:
             frame[name] = as_category(frame[name])
         schema = Schema.learn(frame)
+    for name in set(options.terms) - set(schema.names):
+        raise InputError(f"Column {name!r} holds no numbers or categories, so it can be no term. Leave it out.")
     return schema, schema.encode(frame).values
 
 
 def _coding_cautions(schema: Schema, values: np.ndarray, modelled: int) -> list[str]:
     return [
         f"Column {column.name!r} was taken as a number, with the same ratio for each step. If its {count} values "
-        f"are categories, name one with --reference, such as {column.low:g}."
+        f"are categories, name a reference: {option_text('reference', [f'{column.name}={column.low:g}'])}"
         for column, cells in zip(schema.columns[:modelled], values.T, strict=False)
         if not column.levels and 2 < (count := pd.Series(cells).nunique()) <= _FEW_CODES
     ]
 
 
 def _fit_draws(
-    completion: Completion, regression: Regression, shifts: list[Shift], m: int | None
+    completion: Completion, regression: Regression, shifts: list[Shift], m: int | None, track: Track
 ) -> tuple[list[list[Fit]], float | None]:
     """Each draw's fits, without a shift and then with each; and the pilot's largest `fmi`, unless `m` is given."""
     fits: list[list[Fit]] = []
 
-    def extend(count: int) -> None:
-        while len(fits) < count:
-            design = design_matrix(regression.terms, completion.draw(len(fits)))
+    def extend(numbers: Iterable[int]) -> None:
+        for number in numbers:
+            design = design_matrix(regression.terms, completion.draw(number))
             check_collinearity(regression.terms, design)
             fit = regression.fit(design, fits[0][0] if fits else None)
             fits.append([fit, *(regression.fit(each.applied(design), fit) if each.delta else fit for each in shifts)])
 
-    extend(m or PILOT)
     if m:
+        extend(track(range(m), m))
         return fits, None
+    extend(range(PILOT))
     fmi = float(_pooled([each[0] for each in fits], regression)["fmi"].max())
     m = min(max(imputations_needed(fmi, PILOT), PILOT), MOST_IMPUTATIONS)
     message = "A pilot of %d imputations found up to %.0f%% of a term's information missing, which calls for %d."
-    logging.getLogger("gapfit").info(message, PILOT, 100 * fmi, m)
-    extend(m)
+    log.info(message, PILOT, 100 * fmi, m)
+    extend(track(range(PILOT, m), m - PILOT))
     return fits, fmi
 
 
@@ -185,14 +200,25 @@ def _pooled(fits: list[Fit], regression: Regression) -> pd.DataFrame:
 def _complete_cases(
     terms: list[Term], design: np.ndarray, outcome: Outcome, groups: np.ndarray
 ) -> tuple[pd.DataFrame, str | None]:
+    """The complete rows' ratios, or why there are none. A separation that the other rows share is an error."""
     wanted = [*_RATIO, "estimate", "se"]
+    rows = _observed(design, outcome, groups)
     try:
-        check_estimable(terms, design, outcome, groups)
-        check_collinearity(terms, design)
-        regression = Regression(terms, outcome, groups)
-        return _pooled([regression.fit(design)], regression)[wanted], None
+        check_estimable(terms, *rows)
+        check_collinearity(terms, rows[0])
+        regression = Regression(terms, *rows[1:])
+        return _pooled([regression.fit(rows[0])], regression)[wanted], None
     except NotEstimable as error:
-        return pd.DataFrame(np.nan, range(len(terms)), wanted), error.fact if len(design) else "Every row has a gap."
+        reason, separating = error.fact if len(rows[0]) else "Every row has a gap.", list(error.separating)
+    if separating:
+        rows = _observed(design[:, separating], outcome, groups)
+        Regression([terms[j] for j in separating], *rows[1:]).fit(rows[0])
+    return pd.DataFrame(np.nan, range(len(terms)), wanted), reason
+
+
+def _observed(design: np.ndarray, outcome: Outcome, groups: np.ndarray) -> tuple[np.ndarray, Outcome, np.ndarray]:
+    rows = np.flatnonzero(~np.isnan(design).any(axis=1))
+    return design[rows], outcome.take(rows), groups[rows]
 
 
 def _joint_tests(fits: list[Fit], regression: Regression) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from gapfit.data.schema import Layout
 from gapfit.errors import InputError, suggestion
 from gapfit.impute import IMPUTERS
 from gapfit.impute.chained import ChainedImputer
-from gapfit.kernels.cox_fit import baseline_hazard
+from gapfit.kernels.cox_fit import baseline_hazard, fit_cox
 from gapfit.learn.design import Design
 from gapfit.seeds import derive_seed
 
@@ -19,6 +19,7 @@ SWEEPS = 20
 METHODS: dict[str, dict[str, Any]] = {"mice": {"shrink": False}, "pmm": {"shrink": False}, "mice-forest": {}}
 """The proper multiple imputers. A ridge that suits prediction would pull each ratio towards 1."""
 
+_SWEEPS_FOR_ONE_COLUMN = 2
 _MOST_TERMS = 90
 _ROWS_A_TERM = 3
 """With fewer observed rows for each of its terms, an imputation model does harm (Hardt and others 2012)."""
@@ -39,16 +40,30 @@ def proper_imputer(method: str) -> ChainedImputer:
     raise InputError(f"There is no method {method!r}. {suggestion(method, METHODS)}")
 
 
-def outcome_columns(outcome: Outcome) -> np.ndarray:
-    """The event or, for a time to event, each cause's indicator and Nelson-Aalen hazard (White and Royston 2009)."""
+def outcome_columns(outcome: Outcome, design: np.ndarray) -> np.ndarray:
+    """The event or, for a time to event, each cause's indicator and Nelson-Aalen hazard (White and Royston 2009).
+
+    Those two stand in for a patient's events less those expected, which is what bears on a missing value. With
+    strong predictors they do it badly, so the events expected from the `design`'s complete columns are added.
+    """
     if isinstance(outcome, Binary):
         return outcome.event[:, None].astype(float)
+    known = design[:, ~np.isnan(design).any(axis=0)]
+    known = (known - known.mean(axis=0)) / known.std(axis=0)
     columns = []
     for cause in np.setdiff1d(outcome.cause, CENSORED):
         ended = outcome.cause == cause
-        times, hazard = baseline_hazard(np.zeros(len(ended)), outcome.time, ended, ties="breslow")
-        columns += [ended, np.append(0.0, hazard)[np.searchsorted(times, outcome.time, "right")]]
+        columns += [ended, _expected_events(np.zeros(len(ended)), outcome.time, ended)]
+        if known.size:
+            # The ridge keeps a rare competing cause finite.
+            scores = known @ fit_cox(known, outcome.time, ended, penalty=1.0).coefficients
+            columns.append(_expected_events(scores, outcome.time, ended))
     return np.column_stack(columns)
+
+
+def _expected_events(scores: np.ndarray, time: np.ndarray, ended: np.ndarray) -> np.ndarray:
+    times, hazard = baseline_hazard(scores, time, ended, ties="breslow")
+    return np.append(0.0, hazard)[np.searchsorted(times, time, "right")] * np.exp(scores)
 
 
 def choose_auxiliaries(values: np.ndarray, layout: Layout, modelled: int, outcomes: int) -> list[int]:
@@ -64,13 +79,13 @@ def choose_auxiliaries(values: np.ndarray, layout: Layout, modelled: int, outcom
     coded /= np.maximum(np.linalg.norm(coded, axis=0), 1e-300)
     strengths = np.zeros(len(widths))
     np.maximum.at(strengths, owners, np.abs(coded.T @ coded[:, np.isin(owners, gappy)]).max(axis=1))
-    observed = np.count_nonzero(~np.isnan(values), axis=0)
-    room = min(_MOST_TERMS, observed[gappy].min() // _ROWS_A_TERM) - widths[:modelled].sum() - outcomes
-    chosen = []
+    affords = np.minimum(np.count_nonzero(~np.isnan(values), axis=0) // _ROWS_A_TERM, _MOST_TERMS)
+    chosen, terms, most = [], widths[:modelled].sum() + outcomes, affords[gappy].min()
     for j in modelled + np.argsort(-strengths[modelled:], kind="stable"):
-        if widths[j] <= room:
+        # Its own gaps are imputed too, and wild values there would spread.
+        if terms + widths[j] <= min(most, affords[j]):
             chosen.append(int(j))
-            room -= widths[j]
+            terms += widths[j]
     return sorted(chosen)
 
 
@@ -94,6 +109,9 @@ class Completion:
         groups: np.ndarray,
         seed: int,
     ) -> "Completion":
+        if np.isnan(values).any(axis=0).sum() == 1:
+            # No other imputation feeds it, so there is no chain to settle.
+            imputer.set_params(sweeps=_SWEEPS_FOR_ONE_COLUMN)
         added = [Column("", "continuous", cells.min(), cells.max(), whole=False) for cells in outcomes.T]
         return cls(imputer, np.column_stack([values, outcomes]), Layout.of(columns + added), groups, seed)
 

@@ -106,6 +106,7 @@ class Regression:
             f"There is separation by {self._names(marked)}: for some patients the outcome follows without exception, "
             "so a ratio is zero or infinite.",
             "Merge rare levels, or leave a column out with --drop or --terms.",
+            np.flatnonzero(marked).tolist(),
         )
 
 

@@ -13,9 +13,13 @@ import pandas as pd
 from gapfit.analysis.wording import with_interval
 from gapfit.errors import counted, listing
 from gapfit.inference.estimates import Estimates
-from gapfit.inference.imputation import SWEEPS
 from gapfit.report import effects_figures as draw
 from gapfit.report.page import write_report
+
+_TIMED_OUTCOME = (
+    "each cause's event indicator, its Nelson-Aalen cumulative hazard and its cumulative hazard given any terms "
+    "that have no gap"
+)
 
 
 @dataclass(frozen=True)
@@ -144,11 +148,11 @@ def _methods(estimates: Estimates, cohort: EffectsCohort) -> list[str]:
             "Competing events end follow-up, so a ratio is of rates among those still at risk, not of risks."
         )
     if estimates.m:
-        outcome = "each cause's event indicator and Nelson-Aalen cumulative hazard" if timed else "the outcome"
+        outcome = _TIMED_OUTCOME if timed else "the outcome"
         helped = f", with the auxiliary columns {listing(estimates.auxiliaries, 90)}" if estimates.auxiliaries else ""
         sentences.append(
-            f"Gaps were imputed {estimates.m} times by chained equations ({estimates.method}, {SWEEPS} sweeps, seed "
-            f"{estimates.seed}) from the model's columns and {outcome}{helped}."
+            f"Gaps were imputed {estimates.m} times by chained equations ({estimates.method}, {estimates.sweeps} "
+            f"sweeps, seed {estimates.seed}) from the model's columns and {outcome}{helped}."
         )
         if estimates.pilot_fmi is not None:
             sentences.append(
