@@ -56,7 +56,7 @@ def test_more_missing_information_brings_more_imputations(cohort):
 def test_a_patients_id_reaches_the_standard_errors(cohort):
     full = table(300, gaps=0).assign(mrn=np.arange(300))
     once, thrice = effects(full, "died", id="mrn"), effects(pd.concat([full] * 3), "died", id="mrn")
-    assert (thrice.table["se"] / once.table["se"]).between(0.85, 1.5).all()
+    assert (thrice.table["se"] / once.table["se"]).between(1, 1.5).all()
 
 
 def hidden(values, seed=5):
@@ -71,7 +71,7 @@ def hidden(values, seed=5):
         (
             lambda t: {"a": hidden(np.sin(t.index)), "b": t.died + np.cos(t.index) / 3 - np.sin(t.index)},
             {},
-            "by 'a', 'b'",
+            "separation by .*'a', 'b'",
         ),
         (lambda t: {"kpa": hidden((t.sbp / 7.5).round(1))}, {"method": "pmm"}, "'kpa' is collinear with 'sbp'"),
         (lambda t: {"total": hidden(t.age + t.sbp)}, {}, "'total' is collinear with 'age', 'sbp'"),

@@ -39,15 +39,17 @@ def test_imputation_removes_a_bias_of_the_complete_cases(timed):
     assert table["cc_estimate"][1] < 0.38
 
 
-def test_unrelated_columns_do_not_pull_the_ratio_towards_one():
+@pytest.mark.parametrize("method", ["mice", "mice-forest"])
+def test_unrelated_columns_do_not_pull_the_ratio_towards_one(method):
     def loss(seed):
-        predictors, outcome, x = cohort_with_truth(300, seed, noise=15)
-        full, pooled = (
-            estimate(table, outcome, terms=["x", "z"], m=2) for table in (predictors.assign(x=x), predictors)
+        predictors, outcome, _ = cohort_with_truth(300, seed, noise=15)
+        lean, cluttered = (
+            estimate(table, outcome, terms=["x", "z"], method=method, m=4, seed=seed)
+            for table in (predictors[["x", "z"]], predictors)
         )
-        return full.table["estimate"][0] - pooled.table["estimate"][0]
+        return lean.table["estimate"][0] - cluttered.table["estimate"][0]
 
-    assert abs(np.mean([loss(seed) for seed in range(100)])) < 0.06
+    assert abs(np.mean([loss(seed) for seed in range(40)])) < 0.045
 
 
 @pytest.mark.parametrize("timed", [False, True])
@@ -56,15 +58,15 @@ def test_repeated_rows_leave_the_standard_errors_as_they_were(timed):
     rows = np.repeat(np.arange(400), 4)
     visits = predictors.iloc[rows] + np.random.default_rng(0).normal(scale=0.01, size=(1600, 2))
     once, repeated = estimate(predictors, outcome, m=60).table, estimate(visits, outcome.take(rows), rows, m=60).table
-    assert (repeated["se"] / once["se"]).between(0.85, 1.2).all()
-    assert (repeated["cc_se"] / once["cc_se"]).between(0.85, 1.2).all()
+    assert (repeated["se"] / once["se"]).between(0.95, 1.2).all()
+    assert (repeated["cc_se"] / once["cc_se"]).between(0.95, 1.2).all()
     assert repeated["fmi"][0] == pytest.approx(once["fmi"][0], abs=0.13)
 
 
 @pytest.mark.parametrize("method", ["mice", "pmm", "mice-forest"])
 def test_a_rare_level_survives_the_sampling_of_patients(method):
-    predictors, outcome, _ = cohort_with_truth(200, 2)
-    ward = pd.Series(["rare", None, *["a", "b", None] * 66])
+    predictors, outcome, x = cohort_with_truth(200, 2)
+    ward = pd.Series(["rare", *np.where(x > 0, "a", "b")[1:]]).mask(np.arange(200) % 7 == 1)
     result = estimate(predictors.assign(ward=ward), outcome, np.arange(200) // 4, terms=["x", "z"], method=method, m=4)
     assert result.auxiliaries == ["ward"]
     assert np.isfinite(result.table["se"]).all()

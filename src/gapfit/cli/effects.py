@@ -1,6 +1,6 @@
 """`gapfit effects`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -40,9 +40,10 @@ def effects(
     """
     from gapfit.api import effects as api
 
-    model = {"reference": _pairs("reference", reference), "per": _pairs("per", per), "delta": _grids(delta)}
+    model: dict[str, Any] = {"reference": _pairs("reference", reference), "per": _pairs("per", per)}
+    model |= {"terms": split_list(terms), "delta": _grids(delta), "method": method, "m": m, "seed": seed}
     with option.asking(context):
-        result = api.effects(data, outcome, terms=split_list(terms), method=method, m=m, seed=seed, **model, **cohort)
+        result = api.effects(data, outcome, **model, **cohort)
     print(result, end="\n\n")
     print(f"Report: {result.save(out) / 'report.html'}")
 

@@ -11,7 +11,7 @@ from gapfit.data.outcome import CENSORED, COMPETING, Binary, Outcome, Timed
 from gapfit.data.schema import Schema
 from gapfit.errors import InputError, listing
 from gapfit.inference.estimable import NotEstimable, check_collinearity, check_estimable
-from gapfit.inference.imputation import Completion, choose_auxiliaries, outcome_columns, proper_imputer
+from gapfit.inference.imputation import FOREST, Completion, choose_auxiliaries, outcome_columns, proper_imputer
 from gapfit.inference.options import ModelOptions
 from gapfit.inference.regression import Fit, Regression
 from gapfit.inference.shifts import Shift, shifts_of, tipping_points
@@ -81,7 +81,7 @@ def estimate_effects(
     beside, no_complete_case = _complete_cases(terms, design, outcome, groups)
 
     outcomes, pilot_fmi = outcome_columns(outcome, design), None
-    auxiliaries = choose_auxiliaries(values, schema.layout, modelled, outcomes.shape[1])
+    auxiliaries = choose_auxiliaries(values, schema.layout, modelled, outcomes.shape[1], options.method)
     if complete.all():
         fits = [[regression.fit(design)]]
     else:
@@ -91,7 +91,9 @@ def estimate_effects(
         )
         fits, pilot_fmi = _fit_draws(completion, regression, shifts, options.m, track)
         if unused := [name for j, name in enumerate(schema.names) if j not in used]:
-            log.info("The imputation has too few observed rows, or too many columns, to use %s.", listing(unused))
+            log.info(
+                "Left out of the imputation, which they would do more to blur than to inform: %s.", listing(unused)
+            )
     unshifted, *shifted = map(list, zip(*fits, strict=True))
 
     table = pd.concat([describe_terms(terms), _pooled(unshifted, regression), beside.add_prefix("cc_")], axis=1)
@@ -100,6 +102,11 @@ def estimate_effects(
         cautions.append(
             f"Over half of the information about {listing(shaky)} is missing, so the imputation model decides much "
             "of the result. Try another --method, and --delta."
+        )
+    if options.method == FOREST and not complete.all():
+        cautions.append(
+            "Forests pull the ratio of a column with many gaps towards 1, and more so the more columns they must "
+            "choose among. Compare these ratios with those of --method mice."
         )
     sensitivity = _sensitivity(shifts, shifted, regression)
     return Estimates(

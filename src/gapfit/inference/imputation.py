@@ -16,10 +16,13 @@ from gapfit.learn.design import Design
 from gapfit.seeds import derive_seed
 
 SWEEPS = 20
-METHODS: dict[str, dict[str, Any]] = {"mice": {"shrink": False}, "pmm": {"shrink": False}, "mice-forest": {}}
+FOREST = "mice-forest"
+METHODS: dict[str, dict[str, Any]] = {"mice": {"shrink": False}, "pmm": {"shrink": False}, FOREST: {}}
 """The proper multiple imputers. A ridge that suits prediction would pull each ratio towards 1."""
 
 _SWEEPS_FOR_ONE_COLUMN = 2
+_BEYOND_CHANCE = 3
+"""Standard errors of a correlation."""
 _MOST_TERMS = 90
 _ROWS_A_TERM = 3
 """With fewer observed rows for each of its terms, an imputation model does harm (Hardt and others 2012)."""
@@ -66,7 +69,7 @@ def _expected_events(scores: np.ndarray, time: np.ndarray, ended: np.ndarray) ->
     return np.append(0.0, hazard)[np.searchsorted(times, time, "right")] * np.exp(scores)
 
 
-def choose_auxiliaries(values: np.ndarray, layout: Layout, modelled: int, outcomes: int) -> list[int]:
+def choose_auxiliaries(values: np.ndarray, layout: Layout, modelled: int, outcomes: int, method: str) -> list[int]:
     """Of the columns after the first `modelled`, those that say most about their gaps, as far as there is room."""
     gappy = np.flatnonzero(np.isnan(values[:, :modelled]).any(axis=0))
     if not len(gappy):
@@ -80,10 +83,12 @@ def choose_auxiliaries(values: np.ndarray, layout: Layout, modelled: int, outcom
     strengths = np.zeros(len(widths))
     np.maximum.at(strengths, owners, np.abs(coded.T @ coded[:, np.isin(owners, gappy)]).max(axis=1))
     affords = np.minimum(np.count_nonzero(~np.isnan(values), axis=0) // _ROWS_A_TERM, _MOST_TERMS)
+    # In a forest, every unrelated column takes splits from the outcome and so pulls the ratios towards 1.
+    weakest = _BEYOND_CHANCE / np.sqrt(len(values)) if method == FOREST else 0.0
     chosen, terms, most = [], widths[:modelled].sum() + outcomes, affords[gappy].min()
     for j in modelled + np.argsort(-strengths[modelled:], kind="stable"):
         # Its own gaps are imputed too, and wild values there would spread.
-        if terms + widths[j] <= min(most, affords[j]):
+        if terms + widths[j] <= min(most, affords[j]) and strengths[j] >= weakest:
             chosen.append(int(j))
             terms += widths[j]
     return sorted(chosen)

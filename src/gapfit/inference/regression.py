@@ -27,8 +27,8 @@ class Fit:
 class Regression:
     """One model of one outcome, to be fitted to any number of complete design matrices.
 
-    Where rows share a patient, the covariance is the sandwich over patients. That is noisy for a rare level,
-    so no term's variance may fall below what independent rows would give it.
+    Where rows share a patient, the covariance is the sandwich over patients. That often runs low, so a term's
+    variance is at least the model's own times the design effect: k copies of a table are then no surer than one.
     """
 
     def __init__(self, terms: list[Term], outcome: Outcome, groups: np.ndarray) -> None:
@@ -57,7 +57,8 @@ class Regression:
         if influence is not None:
             totals = np.column_stack([np.bincount(self.groups, column) for column in influence.T])
             sandwich = totals.T @ totals * self.patients / (self.patients - 1)
-            covariance = sandwich + np.diag(np.maximum(covariance.diagonal() - sandwich.diagonal(), 0))
+            least = covariance.diagonal() * np.maximum(sandwich.diagonal() / (influence**2).sum(axis=0), 1)
+            covariance = sandwich + np.diag(np.maximum(least - sandwich.diagonal(), 0))
         return Fit(estimate / scales, covariance / np.outer(scales, scales))
 
     def _logistic(self, standard: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:

@@ -164,7 +164,7 @@ def _methods(estimates: Estimates, cohort: EffectsCohort) -> list[str]:
         )
     if cohort.patients < cohort.rows:
         sentences.append(
-            "Some patients have several rows, so variances are cluster-robust by patient, and never below those "
-            "that independent rows would give."
+            "Some patients have several rows, so variances are cluster-robust by patient, and at least the "
+            "model's own times the design effect."
         )
     return sentences
