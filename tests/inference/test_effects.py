@@ -80,6 +80,7 @@ def hidden(values, seed=5):
         (lambda t: {"crp": t.crp[:9]}, {}, "'crp' is observed in .* too few"),
         (lambda t: {}, {"method": "missforest"}, "no proper multiple imputer"),
         (lambda t: {}, {"method": "pnm"}, "Did you mean 'pmm'"),
+        (lambda t: {}, {"term": "age"}, "Did you mean 'terms'"),
         (lambda t: {}, {"m": 1}, "'m' cannot be 1"),
         (lambda t: {}, {"terms": "agee"}, "Did you mean 'age'"),
         (lambda t: {}, {"terms": "died"}, "part of the outcome"),

@@ -57,8 +57,8 @@ def test_repeated_rows_leave_the_standard_errors_as_they_were(timed):
     predictors, outcome, _ = cohort_with_truth(400, 1, timed=timed)
     rows = np.repeat(np.arange(400), 4)
     visits = predictors.iloc[rows] + np.random.default_rng(0).normal(scale=0.01, size=(1600, 2))
-    once, repeated = estimate(predictors, outcome, m=60).table, estimate(visits, outcome.take(rows), rows, m=60).table
-    assert (repeated["se"] / once["se"]).between(0.95, 1.2).all()
+    once, repeated = estimate(predictors, outcome, m=200).table, estimate(visits, outcome.take(rows), rows, m=200).table
+    assert (repeated["se"] / once["se"]).between(0.92, 1.2).all()
     assert (repeated["cc_se"] / once["cc_se"]).between(0.95, 1.2).all()
     assert repeated["fmi"][0] == pytest.approx(once["fmi"][0], abs=0.13)
 

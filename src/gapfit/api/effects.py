@@ -11,10 +11,10 @@ import pandas as pd
 from gapfit.api.inputs import audit_data, locate
 from gapfit.api.progress import log, tracked
 from gapfit.api.results import write_summary
-from gapfit.audit import Audit, OpenQuestions
+from gapfit.audit import Audit, CohortOptions, OpenQuestions
 from gapfit.data.labels import find_columns, label_key
 from gapfit.data.outcome import COMPETING, Binary, Outcome, Timed
-from gapfit.errors import InputError
+from gapfit.errors import InputError, suggestion
 from gapfit.inference.estimates import Estimates, estimate_effects
 from gapfit.inference.imputation import proper_imputer
 from gapfit.inference.options import ModelOptions
@@ -77,6 +77,9 @@ def effects(data: Any, outcome: Any, *, out: str | os.PathLike[str] | None = Non
     delta
         Columns whose imputed values are shifted, each in turn: a list of names, or {"chol": [-40, 40]}.
     """
+    known = [*ModelOptions.model_fields, *CohortOptions.model_fields]
+    for keyword in options.keys() - known:
+        raise InputError(f"There is no option {keyword!r}. {suggestion(keyword, known)}")
     given = {name: options.pop(name, None) for name in ModelOptions.model_fields}
     model = validated(ModelOptions, {name: value for name, value in given.items() if value is not None})
     proper_imputer(model.method)

@@ -91,9 +91,7 @@ def estimate_effects(
         )
         fits, pilot_fmi = _fit_draws(completion, regression, shifts, options.m, track)
         if unused := [name for j, name in enumerate(schema.names) if j not in used]:
-            log.info(
-                "Left out of the imputation, which they would do more to blur than to inform: %s.", listing(unused)
-            )
+            log.info("Left out of the imputation, as too weak or too seldom observed: %s.", listing(unused))
     unshifted, *shifted = map(list, zip(*fits, strict=True))
 
     table = pd.concat([describe_terms(terms), _pooled(unshifted, regression), beside.add_prefix("cc_")], axis=1)

@@ -23,7 +23,7 @@ METHODS: dict[str, dict[str, Any]] = {"mice": {"shrink": False}, "pmm": {"shrink
 _SWEEPS_FOR_ONE_COLUMN = 2
 _BEYOND_CHANCE = 3
 """Standard errors of a correlation."""
-_MOST_TERMS = 90
+_MOST_TERMS, _MOST_AUXILIARIES = 90, 25
 _ROWS_A_TERM = 3
 """With fewer observed rows for each of its terms, an imputation model does harm (Hardt and others 2012)."""
 
@@ -91,7 +91,7 @@ def choose_auxiliaries(values: np.ndarray, layout: Layout, modelled: int, outcom
         if terms + widths[j] <= min(most, affords[j]) and strengths[j] >= weakest:
             chosen.append(int(j))
             terms += widths[j]
-    return sorted(chosen)
+    return sorted(chosen[:_MOST_AUXILIARIES])
 
 
 @dataclass(frozen=True)
