@@ -45,6 +45,14 @@ def test_forest_of_many_classes_is_as_accurate_as_scikit_learns():
     assert np.mean((ours == y)[1000:]) > np.mean((theirs == y)[1000:]) - 0.025
 
 
+def test_out_of_bag_class_shares_are_near_scikit_learns():
+    X, y = make_classification(500, 6, n_informative=4, n_classes=3, class_sep=2, random_state=0)
+    ours = grown(X, y, Growth(150), np.arange(500), levels=3, out_of_bag=True)[1]
+    theirs = RandomForestClassifier(150, oob_score=True, random_state=0).fit(X, y).oob_decision_function_
+    np.testing.assert_allclose(ours.sum(axis=1), 1)
+    assert np.abs(ours - theirs).mean() < 0.04
+
+
 def test_one_split_isolates_a_level_from_the_middle_of_a_category():
     ward = np.repeat(["a", "b", "c", "d"], [40, 30, 20, 10])
     risks, _ = grown({"ward": ward}, ward == "c", Growth(1, max_depth=1), np.arange(100), groups=np.zeros(100, int))

@@ -281,3 +281,11 @@ def test_tuning_by_repeated_folds_rejects_a_setting_that_cannot_fit():
     event = np.sin(4 * frame.sodium) > 0
     options = {"tune_by": "kappa", "tune_folds": 5, "tune_repeats": 2, "tune_length": 3, "random_state": 0}
     assert RiskModel("mean", "naive-bayes", tune=True, **options).fit(frame, event).ensemble_.members[0].kernel
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_each_is_a_base_learner_and_a_meta_learner(name):
+    (frame, died, _), (new, _, truth) = cohort(300, signal=2), cohort(500, seed=1, signal=2)
+    model = RiskModel("mean", make_learner("stack", base=[name, "logistic"], meta=name), random_state=0)
+    assert np.corrcoef(model.fit(frame, died).predict_risk(new), truth)[0, 1] > 0.85
+    assert model.holds_rows == (name in ("knn", "svm"))

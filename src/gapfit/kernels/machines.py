@@ -44,7 +44,7 @@ def solve_margin(similarity: np.ndarray, bounds: np.ndarray, tolerance: float, w
         highest, lowest, i = -np.inf, np.inf, uint64(0)
         for t in range(rows):
             if residual[t] - no_rise[t] > highest:
-                highest, i = residual[t], t
+                highest, i = residual[t], uint64(t)
             lowest = min(lowest, residual[t] + no_fall[t])
         if highest - lowest < tolerance:
             break
@@ -54,7 +54,7 @@ def solve_margin(similarity: np.ndarray, bounds: np.ndarray, tolerance: float, w
         best, j = 0.0, uint64(0)
         for t in range(rows):
             if gains[t] > best:
-                best, j = gains[t], t
+                best, j = gains[t], uint64(t)
         room = min(max(bounds[i], 0.0) - weights[i], weights[j] - min(bounds[j], 0.0))
         step = min(room, (highest - residual[j]) / (2.000002 - 2.0 * similarity[i, j]))
         weights[i] += step

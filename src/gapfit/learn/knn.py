@@ -40,7 +40,7 @@ class KNN(Scorer):
 
     def fit(self, training: Training, tuning: Any, seed: int) -> Self:
         self.encoding_, matrix = Encoding.learn(training, self.tame)
-        event = training.outcome.event
+        event = training.outcome.cases
         # With the events first, they are counted by a slice.
         order = np.argsort(~event, kind="stable")
         points, groups = as_points(matrix), training.groups

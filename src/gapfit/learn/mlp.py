@@ -36,7 +36,7 @@ class MLP(Scorer):
 
     def fit(self, training: Training, tuning: Any, seed: int) -> Self:
         self.encoding_, matrix = Encoding.learn(training, self.tame)
-        event, fold = training.outcome.event, inner_folds(training, seed, _NETWORKS)
+        event, fold = training.outcome.cases, inner_folds(training, seed, _NETWORKS)
         signs, width, rate = np.where(event, 1.0, -1.0), matrix.shape[1], np.count_nonzero(event) / len(event)
         rows = len(event) * (1 - 1 / _NETWORKS)
         self.penalty_ = float(self.decay * (rows * width * rate * (1 - rate) * rows_per_patient(training)) ** 0.5)

@@ -172,7 +172,7 @@ class NaiveBayes(Scorer):
     def fit(self, training: Training, tuning: Any, seed: int) -> Self:
         self.taming_ = learn_taming(training) if self.tame else None
         values, levels = self._tamed(training.values), training.layout.levels
-        cells, varies = _Cells(inner_folds(training, seed), training.outcome.event), (values != values[0]).any(axis=0)
+        cells, varies = _Cells(inner_folds(training, seed), training.outcome.cases), (values != values[0]).any(axis=0)
         numbers, categories = np.flatnonzero(varies & (levels == 0)), np.flatnonzero(varies & (levels > 0))
         parts: list[Normals | Tables] = []
         if len(numbers) and self.kernel:

@@ -35,7 +35,7 @@ class PLS(Scorer):
 
     def fit(self, training: Training, tuning: Any, seed: int) -> Self:
         self.encoding_, matrix = Encoding.learn(training, self.tame)
-        event, fold = training.outcome.event, inner_folds(training, seed)
+        event, fold = training.outcome.cases, inner_folds(training, seed)
         # No row is in the last fold, so the last fit has them all.
         seen = (fold != np.arange(FOLDS + 1)[:, None]).astype(float)
         coefficients = _regress(matrix, event, seen, min(self.components, matrix.shape[1] - 1))

@@ -127,5 +127,5 @@ def limited_rows(event: np.ndarray, most: int, seed: int) -> np.ndarray:
 
 
 def _log_odds(event: np.ndarray) -> float:
-    events = np.count_nonzero(event)
+    events = int(np.count_nonzero(event))
     return math.log(max(events, 0.5) / max(len(event) - events, 0.5))

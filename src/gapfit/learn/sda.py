@@ -54,7 +54,7 @@ class SDA(Scorer):
 
     def fit(self, training: Training, tuning: Any, seed: int) -> Self:
         self.encoding_, matrix = Encoding.learn(training, self.tame, self.standardise)
-        event, given = training.outcome.event, 1.0 if self.diagonal else self.shrinkage
+        event, given = training.outcome.cases, 1.0 if self.diagonal else self.shrinkage
         self.coefficients_, self.shrinkage_, self.variance_shrinkage_ = _discriminant(matrix.copy(), event, given, None)
         self.link_ = Link.of_log_odds(len(event))
         if self.calibrate:
@@ -74,7 +74,7 @@ def _discriminant(
     matrix: np.ndarray, event: np.ndarray, shrinkage: float | None, variance_shrinkage: float | None
 ) -> tuple[np.ndarray, float, float]:
     """The coefficients of the posterior log-odds, and both shrinkages, estimated where None. Overwrites `matrix`."""
-    (rows, size), events = matrix.shape, np.count_nonzero(event)
+    (rows, size), events = matrix.shape, int(np.count_nonzero(event))
     coefficients = np.zeros(size)
     coefficients[0] = _prior_log_odds(events, rows)
     if size == 1 or not 0 < events < rows:

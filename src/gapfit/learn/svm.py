@@ -66,7 +66,7 @@ class SVM(Scorer):
 
     def fit(self, training: Training, tuning: Any, seed: int) -> Self:
         self.encoding_, matrix = Encoding.learn(training, self.tame)
-        points, event, fold = as_points(matrix), training.outcome.event, inner_folds(training, seed)
+        points, event, fold = as_points(matrix), training.outcome.cases, inner_folds(training, seed)
         self.sigma_ = float(self.sigma or _sigma(points, self.reach))
         fifths = min(max(FOLDS * _MOST_MACHINE_ROWS // len(event), 1), FOLDS - 1)
         seen = (fold - np.arange(FOLDS)[:, None]) % FOLDS < fifths
@@ -102,7 +102,7 @@ class SVM(Scorer):
 
     def _class_weights(self, event: np.ndarray) -> np.ndarray:
         """Each row's weight, negative unless it is an event. Their sizes average one."""
-        events = np.count_nonzero(event)
+        events = int(np.count_nonzero(event))
         others = len(event) - events
         ratio = self.event_weight or max(others, 1) / max(events, 1)
         return np.where(event, ratio, -1.0) * (len(event) / max(ratio * events + others, 1e-9))
