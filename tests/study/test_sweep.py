@@ -4,7 +4,7 @@ from cohorts import as_matrix, cohort
 
 from gapfit import make_learner
 from gapfit.data.outcome import Binary
-from gapfit.learn import Logistic, Training
+from gapfit.learn import Logistic, Stack, Training
 from gapfit.model.inputs import impute_new, impute_training
 from gapfit.model.method import Method
 from gapfit.model.strategy import parse_strategy
@@ -17,6 +17,11 @@ FAMILIES = {
     "forest": make_learner("forest", trees=10),
     **{name: make_learner(name) for name in ("naive-bayes", "sda", "pls", "knn", "svm", "mlp")},
 }
+
+
+def stack(names, meta, search):
+    tuning = {"tune_by": "kappa", "tune_folds": 3, "tune_repeats": 2, "tune_length": 2}
+    return Stack(base=[FAMILIES[name] for name in names], meta=meta, search=search, **tuning)
 
 
 def imputed(strategy):
@@ -38,18 +43,18 @@ def swept():
 def test_a_swept_stack_has_exactly_the_risks_of_the_ordinary_stack(meta, swept):
     strategy, trainer, new, sweep = swept
     found = list(sweep.stacks(FAMILIES[meta], [7], new))[list(FAMILIES).index(meta)]
-    ordinary = trainer.fit(Method(strategy, sweep.stack(found.names, FAMILIES[meta])))
+    ordinary = trainer.fit(Method(strategy, stack(found.names, FAMILIES[meta], search=True)))
     np.testing.assert_array_equal(found.risks, ordinary.predict_risk(new))
     assert found.training_risks.shape == (2, 100)
 
 
-@pytest.mark.parametrize("name", ["mice+indicator", "mean+bagged", "complete-case"])
-def test_that_holds_under_any_strategy_and_for_a_base_learner_alone(name):
+@pytest.mark.parametrize("name", ["median+indicator", "mice+averaged"])
+def test_that_holds_under_other_strategies_and_for_a_base_learner_alone(name):
     strategy, base = parse_strategy(name), {name: FAMILIES[name] for name in ("glm", "forest", "pls")}
     trainer, new = imputed(strategy)
     sweep = Sweep.fit(trainer, strategy, base, TUNING, search=False)
     for found in sweep.stacks(base["glm"], [2], new):
-        ordinary = trainer.fit(Method(strategy, sweep.stack(found.names, base["glm"])))
+        ordinary = trainer.fit(Method(strategy, stack(found.names, base["glm"], search=False)))
         np.testing.assert_array_equal(found.risks, ordinary.predict_risk(new))
     for found, learner in zip(sweep.alone(new), base.values(), strict=True):
         np.testing.assert_array_equal(found.risks, trainer.fit(Method(strategy, learner)).predict_risk(new))

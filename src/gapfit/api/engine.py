@@ -13,6 +13,7 @@ from gapfit.api.fitting import fit_audited
 from gapfit.api.progress import log, tracked
 from gapfit.api.results import Comparison, Result
 from gapfit.api.simulation import Simulation
+from gapfit.api.sweep import SweepResult
 from gapfit.errors import InputError
 from gapfit.impute import IMPUTERS
 from gapfit.learn import LEARNERS
@@ -32,6 +33,8 @@ Out = str | os.PathLike[str] | Literal[True] | None
 
 
 def result_of(stored: Stored) -> Result:
+    if any(arm.sweep for arm in stored.study.enabled_arms.values()):
+        return SweepResult(stored)
     return Comparison(stored) if stored.study.goal == "recommend" else Simulation(stored)
 
 

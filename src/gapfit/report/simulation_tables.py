@@ -199,10 +199,10 @@ def show(name: str, analysis: SimulationAnalysis) -> Shown | None:
             fewer = f" [{row['repeats']}]" * (row["repeats"] < analysis.design.repeats)
             wide.setdefault(tuple(line), {})[row[across]] = text + fewer
         lines = [[*line, *(cells.get(level, "") for level in levels)] for line, cells in wide.items()]
-    return Shown(view.table, headings, len(words), _without_repeats(lines, len(words) - 1)) if lines else None
+    return Shown(view.table, headings, len(words), without_repeats(lines, len(words) - 1)) if lines else None
 
 
-def _without_repeats(lines: list[list[str]], most: int) -> list[list[str]]:
+def without_repeats(lines: list[list[str]], most: int) -> list[list[str]]:
     """Blank the leading cells that the line above shares."""
     tidied = lines[:1]
     for above, line in pairwise(lines):

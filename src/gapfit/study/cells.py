@@ -13,6 +13,7 @@ from gapfit.data.schema import Schema
 from gapfit.metrics import metrics_for, observed_risk, scaled_brier, score
 from gapfit.model.ensemble import Imputed, Trainer, Untrainable
 from gapfit.model.method import Method
+from gapfit.model.rule import rule_table
 from gapfit.model.selection import importance
 from gapfit.study import probes
 from gapfit.study.cohorts import CohortData
@@ -158,13 +159,15 @@ class _Run:
         if not entry.sweep:
             self._fit(entry, entry.method, inputs, new, seconds)
             return
-        sweep = Sweep.fit(
-            inputs.trainer, entry.plan, entry.sweep.learners, entry.method.tuning, bool(entry.method.search)
+        subsets, method = entry.sweep, entry.method
+        sweep = OF_CELL.once(
+            (key, entry.arm, entry.strategy),
+            lambda: Sweep.fit(inputs.trainer, entry.plan, subsets.learners, method.tuning, subsets.search),
         )
-        for stack in sweep.stacks(entry.method.learner, entry.sweep.sizes, new):
-            named = entry.as_stack(f"base={','.join(stack.names)}")
-            self._probe("training", self._labels(named), probes.training(inputs.trainer.training, stack.training_risks))
-            self._record(named, stack.risks)
+        for swept in sweep.stacks(method.learner, subsets.sizes, new) if entry.is_stacked else sweep.alone(new):
+            named = entry.as_swept(swept.names)
+            self._probe("training", self._labels(named), probes.training(inputs.trainer.training, swept.training_risks))
+            self._record(named, swept.risks)
 
     def _fit(self, entry: Entry, method: Method, inputs: _Inputs, new: Imputed, seconds: Row) -> None:
         trainer, labels = inputs.trainer, self._labels(entry)
@@ -183,16 +186,16 @@ class _Run:
             self._probe("shap", labels, probes.shap(inputs.schema.names, ensemble, new))
         if "training" in entry.probes and not ensemble.complete_only:
             self._probe("training", labels, probes.training(trainer.training, trainer.cross_validate(method).risks))
-        if "inspection" in entry.probes and hasattr(member := ensemble.members[0], "inspection"):
-            for name, rows in member.inspection(inputs.schema).items():
-                self._probe(f"learner_{name}", labels, rows)
+        # Scaled columns have lost the units that a rule is read in.
+        if "inspection" in entry.probes and not self.study.scale:
+            self._probe("rule", labels, rule_table(ensemble, inputs.schema, entry.plan).to_dict("records"))
         self._record(entry, risk)
 
     def _probe_imputation(self, entry: Entry, imputation: Imputation, test: Imputed) -> Row:
         """Store what is particular to the imputation, once for all learners. Returns the test rows' errors."""
         after = self.study.select.after_imputation
         labels = {"arm": entry.arm, "strategy": entry.strategy, "settings": entry.own_settings}
-        if entry.sweep or not self._is_first((*labels.values(), None if after else entry.features)):
+        if entry.is_stacked or not self._is_first((*labels.values(), None if after else entry.features)):
             return {}
         schema, imputer = imputation.matrix.schema, imputation.imputer
         if after and entry.features is not None:

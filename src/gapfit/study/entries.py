@@ -28,6 +28,8 @@ class Subsets:
 
     learners: dict[str, Learner]
     sizes: list[int]
+    """Empty stands for each base learner alone."""
+    search: bool
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,15 @@ class Entry:
             self, features=count, settings=f"{self.settings} features={count}".strip() if shown else self.settings
         )
 
-    def as_stack(self, settings: str) -> "Entry":
-        """One of a sweep's stacks."""
-        return replace(self, settings=f"{self.settings} {settings}")
+    @property
+    def is_stacked(self) -> bool:
+        return bool(self.sweep and self.sweep.sizes)
+
+    def as_swept(self, names: tuple[str, ...]) -> "Entry":
+        """One of a sweep's stacks, or one of its base learners alone."""
+        if self.is_stacked:
+            return replace(self, settings=f"{self.settings} base={','.join(names)}")
+        return replace(self, learner=names[0])
 
 
 @dataclass
@@ -135,7 +143,7 @@ class Catalogue:
             return Method(strategy, learner, search, tuning, calibration, self.study.pool_by)
 
     def _sweeps(self, name: str, sweep: Sweep, plain: Entry) -> list[Entry]:
-        """An entry for each meta-learner."""
+        """An entry for the base learners alone, and one for each meta-learner."""
         arm, learners = self.study.arms[name], {}
         with at_key(f"arms.{name}.sweep"):
             for label in [*sweep.base, *sweep.meta]:
@@ -154,20 +162,16 @@ class Catalogue:
                 raise InputError(
                     f"It has {len(base)} base learners, too few for its sizes. Add some, or list smaller sizes."
                 )
-        subsets, how = (
-            Subsets(base, sorted(set(sweep.sizes)) or list(range(2, len(base) + 1))),
-            {"tune": arm.repair.tune[0], "calibration": "none"},
-        )
-        return [
-            replace(
-                plain,
-                learner="stack",
-                settings=f"{plain.settings} meta={label}".strip(),
-                method=self._method(name, plain.plan, label, learners[label], how),
-                sweep=subsets,
-            )
-            for label in sweep.meta
-        ]
+        subsets = Subsets(base, sorted(set(sweep.sizes)) or list(range(2, len(base) + 1)), arm.repair.tune[0])
+        how = {"tune": subsets.search, "calibration": "none"}
+
+        def entry(settings: str, meta: str, swept: Subsets) -> Entry:
+            method = self._method(name, plain.plan, meta, learners[meta], how)
+            settings = f"{plain.settings} {settings}".strip()
+            return replace(plain, learner="stack", settings=settings, method=method, sweep=swept)
+
+        alone = entry("role=base", sweep.base[0], replace(subsets, sizes=[]))
+        return [alone, *(entry(f"meta={label}", label, subsets) for label in sweep.meta)]
 
     def _strategies(self, arm: Arm, name: str) -> list[tuple[Strategy, dict[str, Any]]]:
         if ("strategy", name) in self.supplied:

@@ -81,7 +81,7 @@ def _rehearse(tasks: list[Task], cohorts: list[CohortData]) -> None:
     first = max(tasks, key=lambda task: task.cell.rate)
     data = cohorts[first.cell.cohort]
     entries = [entry for task in tasks if task.cell.repeat == first.cell.repeat for entry in task.entries]
-    simple = {name: entry for entry in entries if not entry.sweep for name in (entry.plan.base, entry.learner)}
+    simple = {name: entry for entry in entries if not entry.is_stacked for name in (entry.plan.base, entry.learner)}
     strata = np.unique(data.strata)
     each = max(_REHEARSAL_ROWS // len(strata), 10)
     few = data.take(np.concatenate([np.flatnonzero(data.strata == stratum)[:each] for stratum in strata]))

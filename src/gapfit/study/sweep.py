@@ -1,8 +1,7 @@
 """Every subset of some base learners under a meta-learner, with each base learner fitted once for them all."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from copy import copy
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self, cast
 
@@ -34,10 +33,6 @@ class _Base(Learner):
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
 
-    @property
-    def takes_gaps(self) -> bool:
-        return self.stack.takes_gaps
-
     def takes(self, kind: type) -> bool:
         return self.stack.takes(kind)
 
@@ -51,9 +46,10 @@ class _Base(Learner):
 
 @dataclass(frozen=True)
 class Sweep:
-    """Base learners, tuned and fitted on one imputation of the training rows."""
+    """Base learners, tuned and fitted on one completed table of the training rows."""
 
-    base: Mapping[str, Learner]
+    names: list[str]
+    lower: _Base
     ensemble: Ensemble
 
     @classmethod
@@ -61,44 +57,27 @@ class Sweep:
         cls, trainer: Trainer, strategy: Strategy, base: Mapping[str, Learner], tuning: Tuning, search: bool
     ) -> "Sweep":
         settings = {f"tune_{name}": value for name, value in vars(tuning).items()}
-        lower = _Base(Stack(base=list(base.values()), search=search, **settings))
-        return cls(base, trainer.fit(Method(strategy, lower)))
+        ensemble = trainer.fit(Method(strategy, _Base(Stack(base=list(base.values()), search=search, **settings))))
+        (lower,) = ensemble.members
+        return cls(list(base), cast("_Base", lower), ensemble)
 
     def stacks(self, meta: Learner, sizes: Iterable[int], new: Imputed) -> Iterator[Swept]:
-        """The stack of each subset of these sizes, in the order of `itertools.combinations`."""
-        names, above = list(self.base), self._members[0].cross_fitted_.above
-        scored, risks = self._predict(new)
-        inputs = [log_odds(each) for each in risks]
+        """The stack of each subset of these sizes. Its risks are those of the learner `Stack` with the same parts."""
+        inputs = log_odds(self._base_risks(new))
         for size in sizes:
-            for subset in itertools.combinations(range(len(names)), size):
-                layer = above.take_columns(np.array(subset))
+            for subset in itertools.combinations(range(len(self.names)), size):
+                layer = self.lower.cross_fitted_.above.take_columns(np.array(subset))
                 choice = layer.choose(layer.candidates(meta))
-                fitted = layer.fit(choice.candidate)
-                pooled = _pooled([fitted.predict_risk(each.take(subset, axis=1)) for each in inputs], scored)
-                yield Swept(tuple(names[place] for place in subset), pooled, choice.risks)
+                risks = layer.fit(choice.candidate).predict_risk(inputs.take(subset, axis=1))
+                yield Swept(tuple(self.names[place] for place in subset), risks, choice.risks)
 
     def alone(self, new: Imputed) -> Iterator[Swept]:
         """Each base learner by itself, under the settings that it has in the stacks."""
-        scored, risks = self._predict(new)
-        for name, choice, *own in zip(self.base, self._members[0].cross_fitted_.choices, *risks, strict=True):
-            yield Swept((name,), _pooled(own, scored), choice.risks)
+        for name, risks, choice in zip(
+            self.names, self._base_risks(new), self.lower.cross_fitted_.choices, strict=True
+        ):
+            yield Swept((name,), risks, choice.risks)
 
-    def stack(self, names: Sequence[str], meta: Learner) -> Stack:
-        """The ordinary learner that gives the risks of this swept stack."""
-        return copy(self._members[0].stack).set_params(base=[self.base[name] for name in names], meta=meta)
-
-    @property
-    def _members(self) -> list[_Base]:
-        return cast("list[_Base]", self.ensemble.members)
-
-    def _predict(self, new: Imputed) -> tuple[np.ndarray, list[list[np.ndarray]]]:
-        """Which rows can be scored, and their risks from each member's base learners."""
-        scored = ~(np.isnan(new.values).any(axis=1) & self.ensemble.complete_only)
-        pairs = zip(self._members, self.ensemble.tables(new.take(scored)), strict=True)
-        return scored, [[learner.predict_risk(table) for learner in member.learners_] for member, table in pairs]
-
-
-def _pooled(members: Sequence[np.ndarray], scored: np.ndarray) -> np.ndarray:
-    risks = np.full(len(scored), np.nan)
-    risks[scored] = sum(members) / len(members)
-    return risks
+    def _base_risks(self, new: Imputed) -> list[np.ndarray]:
+        (table,) = self.ensemble.tables(new)
+        return [learner.predict_risk(table) for learner in self.lower.learners_]
