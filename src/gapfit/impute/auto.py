@@ -26,7 +26,7 @@ class AutoImputer(StackedImputer):
     def __init__(
         self,
         *,
-        trees: Count = 60,
+        trees: Count = 100,
         folds: Annotated[int, Field(ge=2)] = 5,
         max_rows: Annotated[int, Field(ge=100)] = 30_000,
         clip: bool = True,
@@ -40,4 +40,4 @@ class AutoImputer(StackedImputer):
 
     def _choose_regressors(self, samples: Samples, seed: int) -> list[Regressor]:
         guesses = [Guess(index) for index in range(len(self.logarithms) * len(self.ridges))]
-        return [*guesses, KernelRidge(), Forest(self.trees, 3), Forest(self.trees, 8, guided=True)]
+        return [*guesses, KernelRidge(sharpness=.5,power=2), Forest(self.trees, 1), Forest(self.trees, 10,.5), Forest(self.trees, 8, guided=True)]
