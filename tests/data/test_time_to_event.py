@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import KFold, train_test_split
 
+from gapfit import metrics
 from gapfit.data.bundled import PBC
 from gapfit.data.time_to_event import TimeToEvent
 from gapfit.errors import InputError
@@ -114,11 +115,12 @@ def test_an_unsupported_horizon_says_which_are_supported(pbc, horizon, cause):
             check(outside)
 
 
-def test_a_study_that_ends_at_the_horizon_is_offered_one_that_works():
-    time, status = [5] * 10 + [28] * 40, [1] * 10 + [0] * 40
-    with pytest.raises(InputError, match=r"such as 27\.99"):
-        TimeToEvent(time, status, 28).check_horizon()
-    TimeToEvent(time, status, 27.99).check_horizon()
+def test_a_study_that_ends_at_the_horizon_is_scored_as_the_binary_outcome_that_it_is():
+    time, status = [5] * 8 + [28] * 42, [1] * 10 + [0] * 40
+    outcome, risk = TimeToEvent(time, status, 28), np.random.default_rng(0).random(50)
+    outcome.check_horizon()
+    for metric in (metrics.brier, metrics.auroc):
+        assert metric(outcome, risk) == pytest.approx(metric(status, risk))
 
 
 @given(st.lists(st.tuples(st.integers(0, 8), st.integers(0, 2)), max_size=40))

@@ -46,7 +46,7 @@ class TimeToEvent(Timed):
                 "and --outcome how it ended (in Python, TimeToEvent(time, status, horizon))."
             )
         cause = read_causes(labels, as_list(event), as_list(censored))
-        super().__init__(numbers, cause, float(horizon))
+        super().__init__(_through_horizon(numbers, cause, float(horizon)), cause, float(horizon))
         vars(self).update(labels=labels, time_name=times.name, event_labels=spelled(labels[cause == EVENT]))
 
     @property
@@ -70,10 +70,6 @@ class TimeToEvent(Timed):
             fact = "Nobody was followed past"
         if first >= end:
             advice = "These data support no horizon: they need events while patients are still being followed."
-        elif self.horizon == end:
-            advice = (
-                f"Follow-up ends for many at exactly that time, so give one just below, such as {self._below():.10g}."
-            )
         else:
             advice = (
                 f"These data support a horizon from {first:.10g} to below {end:.10g}. "
@@ -93,9 +89,6 @@ class TimeToEvent(Timed):
         times, followed, uncensored = self.censoring_curve()
         few = (followed < _FEWEST_FOLLOWED) & (uncensored < 0.5)
         return float(times[np.argmax((followed == 0) | few | (uncensored < 1 / _HEAVIEST_WEIGHT))])
-
-    def _below(self) -> float:
-        return float(self.horizon - 10.0 ** (math.floor(math.log10(self.horizon)) - 3))
 
     @property
     def shape(self) -> tuple[int]:
@@ -117,6 +110,15 @@ class TimeToEvent(Timed):
 
     def __repr__(self) -> str:
         return f"<TimeToEvent: {self.target}; {counted(len(self), 'row')}, {counted(int(self.cases.sum()), 'event')}>"
+
+
+def _through_horizon(time: np.ndarray, cause: np.ndarray, horizon: float) -> np.ndarray:
+    """Where the study itself ends at the horizon, as with 28-day mortality, those who reach it are free of the event.
+
+    Otherwise R's convention holds: a patient censored at exactly the horizon counts as lost.
+    """
+    reached = (time == horizon) & (cause == CENSORED)
+    return np.where(reached, np.nextafter(horizon, math.inf), time) if reached.sum() > (time > horizon).sum() else time
 
 
 def _named(role: str, cells: pd.Series) -> str:

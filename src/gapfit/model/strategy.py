@@ -60,7 +60,7 @@ class Strategy(Storable):
     def summary(self) -> str:
         parts = [self.imputer.summary if self.imputer else WITHOUT_IMPUTER[self.base]]
         if self.pooling == "pooled" and self.members > 1:
-            parts.append(f"Trains a model on each of {self.members} draws, and averages their risks.")
+            parts.append(f"Trains a model on each of {self.members} draws, and pools their risks.")
         modifiers = [name for name in self.modifiers if not (name == "single" and self.is_own_single_form)]
         return " ".join([*parts, *(MODIFIERS[modifier] for modifier in modifiers)])
 

@@ -152,7 +152,7 @@ def _choose_gaps(study: Study, cohort: Cohort, predictors: pd.DataFrame) -> tupl
         for kind, rate in itertools.product(arm.mechanisms, filter(None, arm.rates)):
             with at_key(f"arms.{name}.rates"):
                 mechanism = make_mechanism(kind, rate=rate, **study.mechanism.get(kind, {}))
-                mechanism.fit(values, schema.layout, positions, driver)
+                mechanism.fit(values, schema.layout, positions, driver, schema.names)
             driver = mechanism.driver_ if driver is None else driver
     if study.ampute_all and not cohort.ampute:
         positions = [j for j in range(len(schema.names)) if j != driver] or positions

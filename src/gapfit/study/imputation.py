@@ -6,9 +6,9 @@ from time import thread_time
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from gapfit.impute import Imputer, MeanImputer, MedianImputer
+from gapfit.impute.narrowing import impute_alone
 from gapfit.model.ensemble import Imputed
 from gapfit.model.inputs import impute_new, impute_training
 from gapfit.seeds import derive_seed
@@ -55,10 +55,10 @@ class Imputation:
         median.fit_matrix(self.train.values, layout, seed=0)
         values = np.where(np.isnan(test.values).all(axis=0), median.fill_matrix(test.values)[0], test.values)
         # An imputer that chose among others keeps the choice that it made on the training rows.
-        again = clone(getattr(self.imputer, "chosen_", self.imputer))
-        seed, none = derive_seed(self.protocol.seed, "test rows"), np.zeros(values.shape[1], dtype=bool)
+        again: Any = getattr(self.imputer, "chosen_", self.imputer)
+        seed = derive_seed(self.protocol.seed, "test rows")
         groups, ranking = self.protocol.data.groups[self.protocol.test], getattr(self.imputer, "ranking_", None)
-        return Imputed(test.values, again.fit_matrix(values, layout, seed, none, ranking, groups), test.nominal)
+        return Imputed(test.values, impute_alone(again, values, layout, seed, ranking, groups), test.nominal)
 
     @cached_property
     def means(self) -> np.ndarray:
