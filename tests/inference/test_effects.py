@@ -114,6 +114,11 @@ def test_a_column_that_is_hardly_observed_is_no_auxiliary(cohort):
     ]
 
 
+def test_a_level_in_which_a_column_was_never_measured_brings_a_caution(cohort):
+    result = effects(cohort.assign(crp=cohort["crp"].mask(cohort["ward"] == "day")), "died", m=2)
+    assert any("is 'day', 'crp' is never observed" in caution for caution in result.cautions)
+
+
 def test_too_few_complete_rows_give_a_reason_instead_of_a_ratio():
     result = effects(table(400, gaps=0.4), "died", m=2)
     assert result.table["cc_ratio"].isna().all()

@@ -47,7 +47,7 @@ def check_estimable(terms: list[Term], design: np.ndarray, outcome: Outcome, gro
         if terms[own[0]].code is None:
             _check_number(terms[own[0]], design[:, own[0]], sides)
         else:
-            cautions += _check_levels([terms[j] for j in own], design[:, own], sides, groups)
+            cautions += _check_levels(terms, design, own, sides, groups)
     _check_overlap(terms, design)
     for suspects in _suspects(design):
         part = design[:, suspects]
@@ -105,16 +105,17 @@ def _check_number(term: Term, cells: np.ndarray, sides: dict[str, np.ndarray]) -
 
 
 def _check_levels(
-    terms: list[Term], dummies: np.ndarray, sides: dict[str, np.ndarray], groups: np.ndarray
+    terms: list[Term], design: np.ndarray, own: list[int], sides: dict[str, np.ndarray], groups: np.ndarray
 ) -> list[str]:
-    members = [(terms[0].reference, dummies.sum(axis=1) == 0)]
-    members += [(term.level, cells == 1) for term, cells in zip(terms, dummies.T, strict=True)]
+    """`own` are the terms of one category."""
+    members = [(terms[own[0]].reference, design[:, own].sum(axis=1) == 0)]
+    members += [(terms[j].level, design[:, j] == 1) for j in own]
     cautions = []
     for level, rows in members:
         count, side = min((len(np.unique(groups[rows & among])), side) for side, among in sides.items())
-        where = f"Where column {terms[0].column!r} is {level!r}"
+        where = f"Where column {terms[own[0]].column!r} is {level!r}"
         if not rows.any():
-            raise NotEstimable(f"Column {terms[0].column!r} is never {level!r}.", "Remove that level.")
+            raise NotEstimable(f"Column {terms[own[0]].column!r} is never {level!r}.", "Remove that level.")
         if count == 0:
             raise NotEstimable(
                 f"{where}, there is no patient {side} (separation), so a ratio for that level is zero or infinite.",
@@ -122,6 +123,10 @@ def _check_levels(
             )
         if count < _SPARSE:
             cautions.append(f"{where}, ratios rest on only {counted(count, 'patient')} {side}.")
+        if unseen := dict.fromkeys(terms[j].column for j in np.flatnonzero(np.isnan(design[rows]).all(axis=0))):
+            cautions.append(
+                f"{where}, {listing(unseen)} is never observed. The ratios assume that it is like the other levels'."
+            )
     return cautions
 
 

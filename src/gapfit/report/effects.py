@@ -127,7 +127,7 @@ def _ends(paths: pd.DataFrame) -> dict[str, Any]:
 
 def _tipping_sentences(paths: pd.DataFrame, tips: pd.DataFrame) -> list[str]:
     column, tipped = paths["shifted"].iloc[0], tips.dropna(subset="tips_at")
-    span = f"Shifting the imputed values of {column} by {paths['delta'].min():+g} to {paths['delta'].max():+g}"
+    span = f"Shifting the imputed values of {column} by {paths['delta'].min():g} to {paths['delta'].max():g}"
     if tipped.empty:
         return [f"{span} moves no interval across 1."]
     lies = {"includes 1": "includes 1", "above 1": "lies above 1", "below 1": "lies below 1"}
