@@ -148,7 +148,7 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     threadpool_limits(1)
-    np.random.seed(0)  # noqa: NPY002 (scikit-learn's estimators draw from it)
+    np.random.seed(0)  # For scikit-learn.
     scaled(own_sweep, 1, Tuning("kappa", 2, 1, 1))  # Compile the kernels.
 
     whole = run_recipe(options.jobs) if "recipe" in options.only else None
