@@ -135,3 +135,14 @@ def test_the_command_never_overwrites_its_input(file):
     with pytest.raises(InputError, match="never overwrites"):
         run(file, "--out", file)
     assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "driver"), [("AGE", None, "AGE"), ("Age", ["sex"], "Age"), ("years", ["sex", "lab"], "lab")]
+)
+def test_extremes_is_driven_by_age_or_else_by_a_number(name, columns, driver):
+    frame = pd.DataFrame({"sex": ["f", "m"] * 300, "lab": np.sin(range(600)), name: np.arange(600) // 10 + 20})
+    result = ampute(frame, "extremes", 0.3, columns)
+    middle, lost = frame[driver].between(*frame[driver].quantile([0.25, 0.75])), result.hidden.any(axis=1)
+    assert result.driver == driver
+    assert lost[~middle].mean() > 2.5 * lost[middle].mean()

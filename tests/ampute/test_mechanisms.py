@@ -183,3 +183,46 @@ def test_columns_are_chosen_by_name_or_else_are_the_measurements():
     ]:
         with pytest.raises(InputError, match=message):
             choose_columns(schema, columns, driver)
+
+
+def aged(rows=4000):
+    """Age, with gaps, then a number and a category."""
+    rng = np.random.default_rng(0)
+    values = np.c_[rng.integers(20, 90, rows), rng.normal(size=rows), rng.choice(3, rows)]
+    values[rng.random(values.shape) < 0.1] = np.nan
+    return values
+
+
+@pytest.mark.parametrize("rate", [0.15, 0.3, 0.5])
+def test_extremes_has_the_published_weights(rate):
+    mechanism = fitted("extremes", aged(), rate, [1, 2], driver=0, lower=40, upper=65)
+    chances = mechanism.probabilities(np.c_[[20, 40, 41, 65, 66, 99, np.nan], np.zeros((7, 2))])
+    in_tails = 45 / 70
+    assert_allclose(chances[:6] / chances[2], np.tile([[4], [4], [1], [1], [4], [4]], 2))
+    assert_allclose(chances[2], rate / (1 + 3 * in_tails), rtol=0.02)
+    assert_allclose(chances[6], rate, rtol=0.02)
+
+
+def test_extremes_cuts_at_the_training_quartiles():
+    train, new = continuous(), continuous(seed=1) + 1
+    low, high = np.percentile(train[:, 0], [25, 75])
+    expected = np.where((new[:, 0] < low) | (new[:, 0] > high), 1.6, 0.4) * 0.3
+    assert_allclose(fitted("extremes", train, columns=[1], driver=0).probabilities(new)[:, 0], expected)
+
+
+@pytest.mark.parametrize("rate", [0.15, 0.3, 0.9])
+def test_extremes_can_hide_an_exact_count(rate):
+    values = aged()
+    hidden = fitted("extremes", values, rate, [1, 2], driver=0, lower=40, upper=65, exact_count=True).mask(values, 0)
+    assert not hidden[np.isnan(values)].any()
+    assert_array_equal(hidden.sum(axis=0), np.rint(rate * np.sum(~np.isnan(values), axis=0)) * [0, 1, 1])
+    # Drawn one by one, a row with four times the weight survives with the fourth power of the chance.
+    age, kept = values[:, 0], np.where(np.isnan(values), np.nan, ~hidden)[:, 1:]
+    middle, tails = np.nanmean(kept[(age > 40) & (age <= 65)]), np.nanmean(kept[(age <= 40) | (age > 65)])
+    assert tails == pytest.approx(middle**4, abs=0.06)
+
+
+@pytest.mark.parametrize("cuts", [{"lower": 65, "upper": 40}, {"lower": 0.4, "upper": 0.65}, {"lower": 0, "upper": 99}])
+def test_extremes_refuses_cuts_that_part_no_patients(cuts):
+    with pytest.raises(InputError, match="driver's own units"):
+        fitted("extremes", aged(), driver=0, **cuts)

@@ -7,13 +7,14 @@ import pandas as pd
 import pytest
 from awkward_tables import CASES
 from pandas.testing import assert_frame_equal
+from quick_imputers import quick_imputer
 
 import gapfit
 from gapfit.impute import IMPUTERS
 
 REFUSED = {"empty_column": "lactate", "infinite_values": "ratio"}
 WARNED = {"single_observed": "troponin", "empty_row": "position .*5", "unseen_category": "'D' in column 'site'"}
-MODEL_BASED = ["knn", "mice", "pmm", "mice-forest", "missforest"]
+MODEL_BASED = ["knn", "mice", "pmm", "mice-forest", "missforest", "ppca", "bpca", "best", "auto"]
 
 every_imputer = pytest.mark.parametrize("name", IMPUTERS)
 pytestmark = pytest.mark.filterwarnings("ignore::gapfit.errors.DataWarning")
@@ -21,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::gapfit.errors.DataWarning")
 
 def completed(name, case):
     train, new = CASES[case]()
-    imputer = gapfit.make_imputer(name, random_state=0)
+    imputer = quick_imputer(name, random_state=0)
     filled = pd.concat([imputer.fit_transform(train), imputer.transform(new)], ignore_index=True)
     return filled, pd.concat([train, new], ignore_index=True).isna()
 
@@ -30,7 +31,7 @@ def completed(name, case):
 @pytest.mark.parametrize("case", [case for case in CASES if case not in REFUSED])
 def test_only_the_gaps_change_and_they_get_possible_values(name, case):
     train, new = CASES[case]()
-    imputer = gapfit.make_imputer(name, random_state=0)
+    imputer = quick_imputer(name, random_state=0)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         results = [(train, draw) for draw in imputer.fit_draws(train)] + [(new, draw) for draw in imputer.draws(new)]
@@ -63,10 +64,12 @@ def test_what_cannot_be_imputed_is_refused_by_name(name, case):
 def test_an_infinity_in_new_rows_is_refused_by_name(name):
     train, new = CASES["infinite_values"]()
     with pytest.raises(gapfit.InputError, match="ratio"):
-        gapfit.make_imputer(name).fit(train[2:]).transform(new)
+        quick_imputer(name).fit(train[2:]).transform(new)
 
 
-@pytest.mark.parametrize(("name", "tolerance"), [("mice", 0.05), ("pmm", 0.12), ("missforest", 0.25)])
+@pytest.mark.parametrize(
+    ("name", "tolerance"), [("mice", 0.05), ("pmm", 0.12), ("missforest", 0.25), ("bpca", 0.05), ("ppca", 0.05)]
+)
 def test_collinear_columns_stay_consistent(name, tolerance):
     filled, gaps = completed(name, "collinear")
     months = (filled.age_months - 12 * filled.age)[gaps.age | gaps.age_months]
@@ -95,15 +98,15 @@ def test_units_change_nothing(name):
     # Powers of two, so that rounding cannot tip a tie.
     units = pd.Series({"rbc": 2.0**-40, "hormone": 2.0**30})
     rescaled = train.assign(**(train[units.index] * units))
-    first, second = (gapfit.make_imputer(name, random_state=0).fit_transform(table) for table in (train, rescaled))
+    first, second = (quick_imputer(name, random_state=0).fit_transform(table) for table in (train, rescaled))
     assert_frame_equal(first[units.index] * units, second[units.index])
-    assert np.isfinite(gapfit.make_imputer(name).fit(train).transform(new).rbc).all()
+    assert np.isfinite(quick_imputer(name).fit(train).transform(new).rbc).all()
 
 
 @every_imputer
 def test_an_identifier_informs_nothing(name):
     train, _ = CASES["id_column"]()
-    with_id, without = (gapfit.make_imputer(name, random_state=0) for _ in range(2))
+    with_id, without = (quick_imputer(name, random_state=0) for _ in range(2))
     assert_frame_equal(
         with_id.fit_transform(train).drop(columns="mrn"), without.fit_transform(train.drop(columns="mrn"))
     )
@@ -112,7 +115,7 @@ def test_an_identifier_informs_nothing(name):
 @every_imputer
 def test_a_patient_gets_the_same_answer_in_any_company_and_after_loading(name, tmp_path):
     train, new = CASES["batch_invariance"]()
-    imputer = gapfit.make_imputer(name).fit(train)
+    imputer = quick_imputer(name).fit(train)
     together = imputer.draws(new)
     imputer.save(tmp_path / "imputer.gapfit", store_rows=True)
     loaded = gapfit.load(tmp_path / "imputer.gapfit")

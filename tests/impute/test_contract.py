@@ -5,6 +5,7 @@ from cohorts import as_matrix, cohort
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
+from quick_imputers import quick_imputer
 from sklearn.impute import SimpleImputer
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -20,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::gapfit.errors.DataWarning")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("name", IMPUTERS)
 def test_passes_scikit_learns_estimator_checks(name):
-    results = check_estimator(make_imputer(name), on_fail=None)
+    results = check_estimator(quick_imputer(name), on_fail=None)
     assert [result for result in results if result["status"] == "failed"] == []
     assert sum(result["status"] == "passed" for result in results) > 35
 
@@ -33,7 +34,7 @@ def test_constants_are_scikit_learns(name):
 
 
 @pytest.mark.parametrize("train_gaps", [0, 0.15])
-@pytest.mark.parametrize("name", ["knn", "missforest", *MULTIPLE])
+@pytest.mark.parametrize("name", ["knn", "missforest", "ppca", "bpca", "best", *MULTIPLE])
 def test_new_rows_are_imputed_better_than_by_the_mean(name, train_gaps):
     train, truth, new = cohort(800, gaps=train_gaps)[0], cohort(1500, 1, gaps=0)[0], cohort(1500, 1)[0]
 
@@ -44,14 +45,17 @@ def test_new_rows_are_imputed_better_than_by_the_mean(name, train_gaps):
         return np.array([each.sum() for each in wrong])
 
     # One draw carries the noise that makes it a draw, so a multiple imputer is judged by their average.
-    imputer = make_imputer(name, random_state=0, **({"m": 15} if name in MULTIPLE else {}))
+    imputer = quick_imputer(name, random_state=0, **({"m": 15} if name in MULTIPLE else {}))
     assert (errors(imputer) < 0.95 * errors(make_imputer("mean"))).all()
 
 
-@pytest.mark.parametrize("name", MULTIPLE)
-def test_draws_keep_the_spread_and_the_associations_of_the_full_data(name):
+@pytest.mark.parametrize(
+    ("name", "own"),
+    [*((name, {}) for name in MULTIPLE), ("mice", {"shrink": False}), ("mice-forest", {"donors": 10, "trees": 20})],
+)
+def test_draws_keep_the_spread_and_the_associations_of_the_full_data(name, own):
     truth, gappy = cohort(3000, gaps=0)[0], cohort(3000, gaps=0.3)[0]
-    imputer = make_imputer(name, m=1, random_state=0)
+    imputer = make_imputer(name, m=1, random_state=0, **own)
     for filled in (imputer.fit_transform(gappy), imputer.transform(gappy)):
         np.testing.assert_allclose(filled[NUMBERS].std(), truth[NUMBERS].std(), rtol=0.05)
         np.testing.assert_allclose(filled[NUMBERS].corr(), truth[NUMBERS].corr(), atol=0.08)
@@ -126,13 +130,13 @@ def test_wrong_names_and_settings_are_explained(name, settings, message):
 COLUMNS = [st.floats(-1e6, 1e6), st.integers(0, 4), st.sampled_from(["a", "b", "c", "None"]), st.booleans()]
 
 
-@settings(max_examples=80)
+@settings(max_examples=120)
 @given(st.data(), st.sampled_from(list(IMPUTERS)), st.integers(2, 12))
 def test_any_small_table_is_completed_with_values_in_range(data, name, rows):
     kinds = data.draw(st.lists(st.sampled_from(COLUMNS), min_size=1, max_size=4))
     cells = [[data.draw(kind), *data.draw(st.lists(st.none() | kind, min_size=rows, max_size=rows))] for kind in kinds]
     frame = pd.DataFrame(dict(enumerate(cells)))
-    imputer = make_imputer(name, random_state=0)
+    imputer = quick_imputer(name, random_state=0)
     for filled in (imputer.fit_transform(frame), imputer.transform(frame)):
         assert not filled.isna().any(axis=None)
         for column in frame:
