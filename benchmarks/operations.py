@@ -5,6 +5,7 @@ python benchmarks/operations.py DATA [--rscript PATH] [--only mice,knn]
 
 import argparse
 import os
+import resource
 import subprocess
 import tempfile
 import time
@@ -19,6 +20,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 from sklearn.metrics import roc_auc_score
+from statsmodels.multivariate.pca import PCA
 from threadpoolctl import threadpool_limits
 
 import gapfit
@@ -93,6 +95,17 @@ def scaled_neighbours(frame, seed):
     return KNNImputer(n_neighbors=5).set_output(transform="pandas").fit_transform(frame / frame.std()) * frame.std()
 
 
+def sort_and_fill(frame, seed):
+    keys = frame.corr().pow(2).sum().nlargest(5).index
+    shuffled = frame.sample(frac=1, random_state=seed)
+    return pd.concat(shuffled.sort_values(key, kind="stable").ffill().bfill().loc[frame.index] for key in keys)
+
+
+def filled_components(frame, seed):
+    fit = PCA(frame.to_numpy(), ncomp=3, missing="fill-em", method="eig", tol_em=1e-3)
+    return frame.fillna(pd.DataFrame(fit.projection, frame.index, frame.columns))
+
+
 def own_imputer(name, settings, frame, seed):
     return gapfit.make_imputer(name, random_state=seed, **settings).fit_draws(frame)
 
@@ -105,6 +118,11 @@ def imputer_rows(folder, rscript, wanted):
         ("mice-forest", {}, "R mice: rf", "rf"),
         ("missforest", {"sweeps": 2}, "R missForest, 2 sweeps", "missforest"),
         ("knn", {"neighbours": 5}, "KNNImputer, all numeric", scaled_neighbours),
+        ("gower", {"m": 1}, "R gower, as recipes uses it", "gower"),
+        ("gower", {"m": 1, "neighbours": 5}, "KNNImputer, all numeric", scaled_neighbours),
+        ("hotdeck", {}, "pandas sort and fill, all numeric", sort_and_fill),
+        ("ppca", {"components": 3}, "statsmodels PCA, 3 components", filled_components),
+        ("bpca", {"components": 3}, "statsmodels PCA, 3 components", filled_components),
     ]
     for size, (truth, given) in tables.with_hidden_cells(folder).items():
         # Shifted off the whole numbers, so that gapfit too models every column as a measurement.
@@ -166,11 +184,26 @@ def one_patient(folder):
         print(f"One patient, {strategy} with {learner}: {1000 * np.median(seconds):.1f} ms; file {megabytes:.1f} MB")
 
 
+def registry_size():
+    """Default fits on 7,369 x 50 with 30% gaps. Memory is the whole process's peak, so run this alone."""
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(7369, 6)) @ rng.normal(size=(6, 50)) + 1.5 * rng.normal(size=(7369, 50))
+    frame = pd.DataFrame(values).mask(rng.random(values.shape) < 0.3)
+    for name in ("gower", "hotdeck", "bpca", "ppca"):
+        seconds, _ = timed(lambda seed, name=name: len(own_imputer(name, {}, frame, seed)), 2)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"7,369 x 50, {name}: {seconds:.2f} s; peak {peak:.0f} MB")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="holds heart_kaggle_918.csv and support2.csv")
-    parser.add_argument("--rscript", help="an Rscript that has mice, missForest and ranger; without it, no R peers")
-    parser.add_argument("--only", default="mice,pmm,mice-forest,missforest,knn,forest,patient")
+    parser.add_argument(
+        "--rscript", help="an Rscript that has mice, missForest, gower and ranger; without it, no R peers"
+    )
+    parser.add_argument(
+        "--only", default="mice,pmm,mice-forest,missforest,knn,gower,hotdeck,ppca,bpca,forest,patient,registry"
+    )
     arguments = parser.parse_args()
     wanted = arguments.only.split(",")
     warnings.simplefilter("ignore")
@@ -188,3 +221,5 @@ if __name__ == "__main__":
         print(f"| `{name}` | {peer} | {size} | {figures} |", flush=True)
     if "patient" in wanted:
         one_patient(arguments.folder)
+    if "registry" in wanted:
+        registry_size()

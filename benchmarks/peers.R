@@ -20,6 +20,18 @@ peers <- list(
   pmm = function() chained(data, method = "pmm"),
   rf = function() chained(flags_as_factors(data), method = "rf"),
   missforest = function() missForest(flags_as_factors(data), maxiter = 2, ntree = 100, num.threads = 1)$ximp,
+  gower = function() {
+    filled <- data
+    for (name in names(data)[colSums(is.na(data)) > 0]) {
+      gaps <- is.na(data[[name]])
+      others <- data[names(data) != name]
+      near <- gower::gower_topn(others[gaps, ], others[!gaps, ], n = 10, nthread = 1)$index
+      donors <- data[[name]][!gaps]
+      typical <- if (is.factor(donors)) function(x) names(which.max(table(x))) else median
+      filled[gaps, name] <- apply(near, 2, function(rows) typical(donors[rows]))
+    }
+    filled
+  },
   ranger = function() {
     train <- data[data$held == 0, names(data) != "held"]
     fit <- ranger(x = train[names(train) != "y"], y = factor(train$y), probability = TRUE, num.trees = 400,

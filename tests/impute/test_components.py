@@ -60,14 +60,15 @@ def test_unrelated_columns_get_their_means(name):
 
 
 @both
-def test_gaps_that_depend_on_other_columns_leave_little_bias(name):
+def test_gaps_that_depend_on_other_columns_get_what_least_squares_gives(name):
+    # With gaps in one column, its regression on the others is the maximum-likelihood answer.
     full = low_rank(3000, 6, 1)
-    table, gaps = full.copy(), full[:, 1] > 0
+    table, gaps, design = full.copy(), full[:, 1] > 0, np.c_[np.ones(3000), full[:, 1:]]
     table[gaps, 0] = np.nan
-    assert abs(np.nanmean(table[:, 0]) - full[gaps, 0].mean()) > 1
-    # Some remains: the column's SD comes from one half of the patients, so its noise is not quite the others'.
-    assert abs((make_imputer(name).fit_transform(table) - full)[gaps, 0].mean()) < 0.12
-    assert abs((make_imputer("ppca", components=5).fit_transform(table) - full)[gaps, 0].mean()) < 0.04
+    expected = design[gaps] @ np.linalg.lstsq(design[~gaps], full[~gaps, 0])[0]
+    assert abs(np.nanmean(table[:, 0]) - expected.mean()) > 1
+    filled = make_imputer(name, components=5, clip=False).fit_transform(table)
+    assert np.abs(filled[gaps, 0] - expected).mean() < 0.04
 
 
 @both

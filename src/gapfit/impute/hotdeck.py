@@ -67,11 +67,13 @@ class HotDeckImputer(Imputer):
             used[:, : self.sort_columns] = has[:, : self.sort_columns]
         donor_ties = np.random.default_rng(derive_seed(self.seed_, "ties", draw)).random(len(self.donors_))
 
-        alike: dict[bytes, list[int]] = {}
-        for row, pattern in zip(rows, used, strict=True):
-            alike.setdefault(pattern.tobytes(), []).append(row)
-        for pattern, members in alike.items():
-            own, takers = keys[np.frombuffer(pattern, dtype=bool)], np.array(members)
+        # Rows with the same sort columns share one sort. The ones keep a row's bytes from being empty.
+        patterns = np.packbits(np.c_[used, np.ones(len(rows), dtype=bool)], axis=1).copy(order="C")
+        _, examples, alike = np.unique(
+            patterns.view(f"V{patterns.shape[1]}")[:, 0], return_index=True, return_inverse=True
+        )
+        for pattern, example in enumerate(examples):
+            own, takers = keys[used[example]], rows[alike == pattern]
             ties = np.concatenate([donor_ties, noise(takers, 0)])
             # A value that was never observed together with the leading sort column falls to the next, then to chance.
             for first in range(len(own) + 1):
