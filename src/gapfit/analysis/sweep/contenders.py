@@ -32,7 +32,9 @@ def choices(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
     ]
     table = pd.concat(entered).rename_axis("record").reset_index()
     ranked = table.assign(gap=shortfall(table[f"training_{metric}"], metric)).sort_values(["gap", "size", "features"])
-    return table.loc[ranked.drop_duplicates(["panel", "contender", *SPLIT]).index.sort_values()]
+    kept = table.loc[ranked.drop_duplicates(["panel", "contender", *SPLIT]).index]
+    order = {name: place for place, name in enumerate([STACK, SINGLE, *base["learner"].unique()])}
+    return kept.assign(place=kept["contender"].map(order)).sort_values(["place", "record"]).drop(columns="place")
 
 
 def contenders(stored: Stored, chosen: pd.DataFrame, metric: str) -> pd.DataFrame:
