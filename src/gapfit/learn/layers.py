@@ -34,7 +34,7 @@ class Layer:
     seed: int
 
     def candidates(self, learner: Learner) -> list[Learner]:
-        """The learner under each of its searched settings. A setting that its user gave stays as it is."""
+        """The learner under each of its searched settings. One that its user moved from the default stays there."""
         tried = learner.settings_to_try(self.tuning.length, self.training.values.shape[1]) if self.search else [{}]
         if tried == [{}]:
             return [learner]

@@ -28,7 +28,7 @@ class Stack(Learner):
     base : names such as "logistic,forest,svm", or a list of names and learners; by default a forest beside
         logistic or, in time, Cox regression
     meta : a name or a learner; "average" is a weighted mean, which small cohorts can support
-    search : whether each part's own settings are searched, apart from those that it was given
+    search : whether each part's own settings are searched, apart from any that it has away from their defaults
     tune_by, tune_length : the metric of that search, and how many settings it tries if not all
     tune_folds, tune_repeats : the cross-validation that all parts share
     """

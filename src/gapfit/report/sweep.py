@@ -1,8 +1,12 @@
 """The report of a sweep of stacks."""
 
+from __future__ import annotations
+
 import os
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -13,6 +17,9 @@ from gapfit.report import sweep_figures as draw
 from gapfit.report.page import Drawings, write_report
 from gapfit.report.sweep_tables import views
 from gapfit.report.tree import draw_tree, tree_sentences
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def write_sweep_report(folder: str | os.PathLike[str], analysis: SweepAnalysis) -> Path:
@@ -44,7 +51,7 @@ def _drawings(analysis: SweepAnalysis) -> Drawings:
     def rows(name: str, **wanted: object) -> pd.DataFrame:
         return tables[name][(tables[name][list(wanted)] == pd.Series(wanted, dtype=object)).all(axis=1)]
 
-    figures = {
+    figures: dict[str, tuple[Callable[[pd.DataFrame], Figure], pd.DataFrame]] = {
         "contenders": (partial(draw.contenders, metric=metric), tables["contenders"]),
         "optimism": (
             partial(draw.optimism, chosen=rows("contenders", contender=STACK), metric=metric),
@@ -55,7 +62,7 @@ def _drawings(analysis: SweepAnalysis) -> Drawings:
     for place, verdict in enumerate(analysis.verdicts, start=1):
         boxes = rows("boxes", panel=verdict.panel)
         figures[f"heatmap_{place}"] = partial(draw.heatmap, metric=metric), boxes
-        figures[f"tree_{place}"] = partial(draw_tree), rows("rules", panel=verdict.panel)
+        figures[f"tree_{place}"] = draw_tree, rows("rules", panel=verdict.panel)
         for features, own in boxes.groupby("features"):
             beyond = rows("beyond_whiskers", panel=verdict.panel, features=features)
             figures[f"boxes_{place}_{features}"] = partial(draw.boxes, beyond=beyond, metric=metric), own

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MOST_VIOLINS = 48
 
 _COLOURS = dict(zip(SIDES, [ORANGE, BLUE], strict=True))
-_BANDS = {side: {"color": colour, "linewidth": 6, "alpha": 0.5} for side, colour in _COLOURS.items()}
+_BANDS: dict[str, Row] = {side: {"color": colour, "linewidth": 6, "alpha": 0.5} for side, colour in _COLOURS.items()}
 _DOTS_AN_INCH = 200
 
 
@@ -47,14 +47,14 @@ def contenders(table: pd.DataFrame, metric: Metric) -> Figure:
 def optimism(stacks: pd.DataFrame, chosen: pd.DataFrame, metric: Metric) -> Figure:
     """Every stack's validation score against its training score."""
     x, y = (f"{side}_{metric.name}" for side in SIDES)
-    looks = {name: look | {"linestyle": ""} for name, look in styles(stacks["meta"]).items()}
+    looks: dict[str, Row] = {name: look | {"linestyle": ""} for name, look in styles(stacks["meta"]).items()}
     labels = f"{metric.label} in training, cross-validated", f"{metric.label} in validation"
     made = Multiples(grouped(stacks[["panel", "meta", x, y]], "panel"), *labels, height=3.0, legend=looks)
     # Thousands of marks are a picture within the drawing, or the page would be slow to open.
     made.figure.set_dpi(_DOTS_AN_INCH)
     for (panel,), axes in made.axes.items():
         for (name,), rows in grouped(made.panels[panel,], "meta").items():
-            faint = {"markersize": 2.5, "markeredgewidth": 0, "alpha": 0.55, "rasterized": True}
+            faint: Row = {"markersize": 2.5, "markeredgewidth": 0, "alpha": 0.55, "rasterized": True}
             axes.plot(column(rows, x), column(rows, y), **looks[name], **faint)
         best = chosen[chosen["panel"] == panel]
         axes.plot(best[x], best[y], "o", markersize=11, markerfacecolor="none", color=INK)

@@ -109,7 +109,8 @@ class Catalogue:
         return found
 
     def _cross(self, name: str, strategies: list[tuple[Strategy, dict[str, Any]]]) -> list[Entry]:
-        arm, entries = self.study.arms[name], {}
+        arm = self.study.arms[name]
+        entries: dict[tuple[str, str, str], Entry] = {}
         with at_key(f"arms.{name}.learners"):
             learners = [(label, *pair) for label in arm.learners for pair in self._variants(arm, "learner", label)]
         repairs = combinations({"tune": arm.repair.tune, "calibration": arm.repair.calibration})
