@@ -1,9 +1,9 @@
 """What `auto` and `pso-stack` share: a stack of regressors for each column, fitted on held-out predictions."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 
 from gapfit.impute.base import Imputer
 from gapfit.impute.simple import typical_values
@@ -24,8 +24,21 @@ class StackedImputer(Imputer):
     folds: int
     max_rows: int
 
-    def _choose_regressors(self, samples: Samples, seed: int) -> Sequence[Regressor]:
+    def _choose_regressors(self, samples: Samples, seed: int) -> dict[str, Regressor]:
+        """The members of every column's stack, by name."""
         raise NotImplementedError
+
+    def inspection(self) -> dict[str, list[dict[str, Any]]]:
+        """`weights`: what each learner counts for in each column, which is named by its position in the schema."""
+        if not hasattr(self, "stacks_"):
+            raise NotFittedError(f"This {type(self).__name__} has chosen nothing yet. Fit it first.")
+        weights = [
+            {"column": j, "learner": name, "weight": float(weight)}
+            for j, stack in enumerate(self.stacks_)
+            if stack is not None
+            for name, weight in zip(self.learners_, stack.weights, strict=True)
+        ]
+        return {"weights": weights}
 
     @property
     def holds_rows(self) -> bool:
@@ -37,7 +50,8 @@ class StackedImputer(Imputer):
         )
         regressors = self._choose_regressors(samples, derive_seed(seed, "regressors"))
         wanted = [j for j in samples.columns if needed[j] or np.isnan(values[:, j]).any()]
-        stacks = {j: Stack.fit(regressors, samples.of(j), derive_seed(seed, "stack", j)) for j in wanted}
+        stacks = {j: Stack.fit([*regressors.values()], samples.of(j), derive_seed(seed, "stack", j)) for j in wanted}
+        self.learners_ = list(regressors)
         self.typical_ = typical_values(values, self.layout_)
         self.normals_ = samples.normals
         self.readers_ = [samples.reader(j) if j in stacks else None for j in range(len(needed))]

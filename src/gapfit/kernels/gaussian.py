@@ -1,4 +1,4 @@
-"""A normal distribution conditioned on each row's observed cells, and products that no batch can change."""
+"""A normal distribution conditioned on each row's observed cells."""
 
 import math
 
@@ -63,15 +63,3 @@ def fill_normal(precision: np.ndarray, table: np.ndarray, variances: np.ndarray,
                 for c in range(uint64(a), uint64(count)):
                     entry += inverse[a, c] * inverse[b, c]
                 spread[uint64(gaps[a]), uint64(gaps[b])] += entry
-
-
-@kernel
-def row_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """left @ right, with each row's result independent of the other rows to the last bit."""
-    products = np.zeros((len(left), right.shape[1]))
-    for row in range(len(left)):
-        for inner in range(len(right)):
-            entry = left[row, inner]
-            for column in range(right.shape[1]):
-                products[row, column] += entry * right[inner, column]
-    return products

@@ -25,6 +25,14 @@ class Inputs:
     doubt: np.ndarray
     """The variance left about those guesses, which grows with a row's gaps."""
 
+    def columns(self, guided: bool) -> np.ndarray:
+        """The features, and if `guided` the first guess after them."""
+        return np.hstack([self.features, self.guesses[:, 0]]) if guided else self.features
+
+    def start(self, guided: bool) -> np.ndarray:
+        """What a regressor adds its prediction to: the first guess if it is `guided`, and otherwise 0."""
+        return self.guesses[:, 0] * guided
+
     def take(self, rows: np.ndarray) -> "Inputs":
         return Inputs(*(entries[rows] for entries in vars(self).values()))
 
@@ -36,9 +44,20 @@ class Sample:
     inputs: Inputs
     target: np.ndarray
     groups: np.ndarray
+    """Each row's patient. Patients are numbered in random order."""
     folds: np.ndarray
     relevance: np.ndarray
     """How much each feature seems to say about the target, from 0 up."""
+
+    @property
+    def trust(self) -> np.ndarray:
+        """Each row's weight in a least-squares fit, around 1: low where its gaps leave the target in doubt."""
+        precision = 1 / self.inputs.doubt
+        return precision / precision.mean()
+
+    def limited(self, rows: int) -> "Sample":
+        """At most so many rows, of random groups."""
+        return self.take(np.argsort(self.groups, kind="stable")[:rows])
 
     def take(self, rows: np.ndarray) -> "Sample":
         kept = {name: getattr(self, name)[rows] for name in ("target", "groups", "folds")}
@@ -57,6 +76,9 @@ class Fitted(Storable):
 
 class Regressor:
     """A way to fit a column, with its settings."""
+
+    least_gain: ClassVar[float] = 0.0
+    """The share of a stack's error that it must clearly remove to be let in."""
 
     def fit(self, sample: Sample, seed: int) -> Fitted:
         raise NotImplementedError

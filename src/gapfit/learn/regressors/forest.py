@@ -8,6 +8,9 @@ from gapfit.data.schema import Layout
 from gapfit.learn.regressors.base import Fitted, Inputs, Regressor, Sample
 from gapfit.learn.trees import Binning, Growth, Trees, grow_trees
 
+_MOST_LEAVES = 6000
+"""Leaves grow with large tables, or the forests of all columns would not fit in memory."""
+
 
 @dataclass(frozen=True)
 class FittedForest(Fitted):
@@ -17,7 +20,7 @@ class FittedForest(Fitted):
     guided: bool
 
     def predict(self, inputs: Inputs) -> np.ndarray:
-        bins = self.binning.bins(_columns(inputs, self.guided))
+        bins = self.binning.bins(inputs.columns(self.guided))
         rows = np.arange(bins.shape[1])
         if self.outputs > 1:
             return self.trees.shares(bins, rows)[:, : self.outputs]
@@ -42,7 +45,7 @@ class Forest(Regressor):
         return forest, np.where(np.isnan(held_out), sample.target.mean(axis=0), held_out)
 
     def _grow(self, sample: Sample, seed: int, out_of_bag: bool) -> tuple[FittedForest, np.ndarray]:
-        columns = _columns(sample.inputs, self.guided)
+        columns = sample.inputs.columns(self.guided)
         binning = Binning.learn(columns, Layout.of_numbers(columns.min(axis=0), columns.max(axis=0)))
         outputs = sample.target.shape[1]
         if outputs > 1:
@@ -56,7 +59,7 @@ class Forest(Regressor):
             np.arange(columns.shape[1]),
             np.arange(len(columns)),
             target,
-            Growth(self.trees, self.min_leaf, column_share=self.column_share),
+            Growth(self.trees, max(self.min_leaf, len(columns) // _MOST_LEAVES), column_share=self.column_share),
             seed,
             levels=outputs + 1 if outputs > 1 else 0,
             groups=sample.groups,
@@ -65,9 +68,6 @@ class Forest(Regressor):
         return FittedForest(binning, trees, outputs, self.guided), held_out
 
 
-def _columns(inputs: Inputs, guided: bool) -> np.ndarray:
-    return np.hstack([inputs.features, inputs.guesses[:, 0]]) if guided else inputs.features
-
-
-def _start(inputs: Inputs, guided: bool) -> np.ndarray | float:
-    return inputs.guesses[:, 0] if guided and inputs.guesses.shape[2] == 1 else 0.0
+def _start(inputs: Inputs, guided: bool) -> np.ndarray:
+    """Trees vote for a category's levels, so they cannot start from a guess there."""
+    return inputs.start(guided and inputs.guesses.shape[2] == 1)

@@ -5,6 +5,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from gapfit.data.schema import Layout
+from gapfit.kernels.random import hash_rows
 from gapfit.learn.regressors.base import Inputs, Sample
 from gapfit.learn.regressors.normal import fit_normals
 from gapfit.learn.regressors.reader import Reader, choose_readers
@@ -35,11 +36,11 @@ class Samples:
         self._groups = rng.permutation(patients.max() + 1)[patients]
         self._folds = self._groups % folds
         self._order = np.argsort(self._groups, kind="stable")
-        # Rows beyond the limit are still needed for columns that are seldom observed.
-        seen = np.cumsum(~self._gaps[self._order], axis=0, dtype=np.int32)
-        rows = self._order[
-            ((seen <= max_rows // 10) & ~self._gaps[self._order]).any(axis=1) | (np.arange(len(seen)) < max_rows)
-        ]
+        # A column that is seldom observed needs rows from beyond the limit.
+        seen = ~self._gaps[self._order]
+        scarce = (seen & (seen.cumsum(axis=0, dtype=np.int32) <= max_rows // 10)).any(axis=1)
+        rows = self._order[scarce | (np.arange(len(seen)) < max_rows)]
+        self.rows = len(values)
         fits = [fit_normals(values[rows], layout, self._folds[rows], each) for each in logarithms]
         *self._without_fold, self.normals = map(list, zip(*fits, strict=True))
         self._readers = choose_readers(self.normals[0], ridges)
@@ -69,12 +70,16 @@ def same_patient(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     together would show a learner every level of a column but the right one.
     """
     rows = len(values)
-    keys, log_chance = np.zeros(rows, dtype=np.int64), np.zeros(rows)
-    for column in values.T:
-        _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
-        keys = np.unique(keys * len(counts) + codes, return_inverse=True)[1]
-        log_chance += np.where(np.isnan(column), 0, np.log(counts[codes] / rows))
-    keys = np.where(log_chance < np.log(_COINCIDENCE / rows), keys, rows + np.arange(rows))
+    words = np.where(np.isnan(values), -1, (values + 0.0).view(np.int64))
+    _, keys, copies = np.unique(hash_rows(np.ascontiguousarray(words), 0), return_inverse=True, return_counts=True)
+    repeated = np.flatnonzero(copies[keys] > 1)
+    log_chance = np.zeros(len(repeated))
+    for column in values.T if len(repeated) else []:
+        ascending, cells = np.sort(column), column[repeated]
+        equal = np.searchsorted(ascending, cells, "right") - np.searchsorted(ascending, cells)
+        log_chance += np.where(np.isnan(cells), 0, np.log(equal / rows))
+    by_chance = repeated[log_chance > np.log(_COINCIDENCE / rows)]
+    keys[by_chance] = rows + by_chance
     patients = np.unique(groups, return_inverse=True)[1]
     links = coo_array((np.ones(rows), (patients, rows + keys)), shape=(3 * rows, 3 * rows))
     return np.unique(connected_components(links, directed=False)[1][patients], return_inverse=True)[1]
