@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from gapfit.analysis.sweep.contenders import choices, contenders
+from gapfit.analysis.sweep.contenders import FEWEST_FOR_AN_INTERVAL, choices, contenders
 from gapfit.analysis.sweep.protocol import protocol_tables
 from gapfit.analysis.sweep.rules import rules
 from gapfit.analysis.sweep.scores import evaluations, over_splits, reported_metrics
@@ -57,6 +57,11 @@ def analyse_sweep(stored: Stored) -> SweepAnalysis:
         for panel, own in found.groupby("panel", sort=False)
     ]
     cautions = [CAUTION]
+    if found["low"].isna().any():
+        cautions.append(
+            f"A score has no interval if it never varies, or if fewer than {FEWEST_FOR_AN_INTERVAL} validation "
+            "patients have the event or lack it. With so few, the scores say little."
+        )
     if stored.study.impute_test == "self":
         cautions.append(
             "Gaps in the validation rows were filled from those rows themselves, which one new patient does not "

@@ -15,6 +15,8 @@ from gapfit.seeds import derive_seed
 from gapfit.study.store import Predictions, Stored
 
 STACK, SINGLE, TREE = "chosen stack", "chosen single learner", "frugal-tree"
+FEWEST_FOR_AN_INTERVAL = 10
+"""Validation patients with the event, and without. A bootstrap of fewer gives intervals that are far too narrow."""
 _RESAMPLES = 1000
 
 
@@ -41,7 +43,7 @@ def contenders(stored: Stored, chosen: pd.DataFrame, metric: str) -> pd.DataFram
     """Each contender's mean scores over the splits, with 95% intervals for `metric` on the validation rows.
 
     `lead` is how much better the chosen stack does on the same patients. Intervals resample the validation
-    patients and keep the fitted models as they are.
+    patients and keep the fitted models as they are; there are none if those patients are too few.
     """
     predictions = dict(stored.predictions(stored.records.loc[chosen["record"].unique()]))
     rows: list[dict[str, Any]] = []
@@ -69,7 +71,9 @@ def _resampled(predictions: dict[int, Predictions], metric: str, seed: int) -> p
     function: Callable[..., float] = METRICS[metric].function
     scored = {record: np.flatnonzero(~np.isnan(each.risk)) for record, each in predictions.items()}
     places = {record: np.searchsorted(patients, predictions[record].groups[rows]) for record, rows in scored.items()}
-    scores, copies = np.full((_RESAMPLES + 1, len(predictions)), np.nan), np.ones(len(patients), dtype=int)
+    sides = [(each.groups[each.outcome.cases], each.groups[each.outcome.controls]) for each in predictions.values()]
+    enough = min(len(np.unique(np.concatenate(side))) for side in zip(*sides, strict=True)) >= FEWEST_FOR_AN_INTERVAL
+    scores, copies = np.full((_RESAMPLES * enough + 1, len(predictions)), np.nan), np.ones(len(patients), dtype=int)
     for resample in scores:
         for column, (record, each) in enumerate(predictions.items()):
             if len(rows := np.repeat(scored[record], copies[places[record]])):
