@@ -37,6 +37,12 @@ def test_scores_and_errors_are_what_the_known_truth_gives():
     assert [[row["imputer"] for row in masking.ranking(by)] for by in ("score", "rmse")] == [["bpca", "mean"]] * 2
 
 
+def test_columns_that_are_left_alone_predict_in_every_row():
+    accuracy = contest(correlated(4000), "bpca", columns=np.array([True, False, False])).accuracy["bpca"]
+    assert_allclose(accuracy.column_scores, [0.64, np.nan, np.nan], atol=0.03)
+    assert accuracy.score == accuracy.column_scores[0]
+
+
 def test_a_multiple_imputer_is_judged_by_its_pooled_draws():
     imputers = {str(m): make_imputer("mice", m=m) for m in (1, 20)}
     one, many = mask_and_score(imputers, *as_matrix(cohort(500)[0]), 0, repeats=1).accuracy.values()

@@ -103,12 +103,14 @@ def mask_and_score(
     rate: float = 0.2,
     complete_rows: bool = False,
     groups: np.ndarray | None = None,
+    columns: np.ndarray | None = None,
 ) -> Masking:
     """Hide `rate` of the observed cells at random, fit a copy of each imputer on the rest, and score it; repeatedly.
 
     Every column has a value. The draws of a multiple imputer are averaged, or vote, and all guesses are made
     possible values. A patient in `groups` loses a column in all their rows, so that none gives another away.
     With `complete_rows` only those are used, provided that there are 30 and no fewer than the columns.
+    `columns` marks those in which cells are hidden, if not all.
 
     Cells hidden by chance say nothing about gaps that depend on the missing value itself.
     """
@@ -125,6 +127,8 @@ def mask_and_score(
     errors: list[list[CellErrors]] = [[] for _ in contestants]
     for repeat in range(repeats):
         hidden = _hide(values, patient, rate, derive_seed(seed, "mask", repeat))
+        if columns is not None:
+            hidden &= columns
         given, own_seed = np.where(hidden, np.nan, values), derive_seed(seed, "imputer", repeat)
         for imputer, own in zip(contestants, errors, strict=True):
             draws = impute_alone(imputer, given, layout, own_seed, groups=patient)
