@@ -7,18 +7,20 @@ train <- read("train.csv")
 test <- read("test.csv")
 everything <- reformulate(setdiff(names(train), c("time", "status")), quote(Surv(time, status)))
 
+# A coarse grid of times makes ranger faster and smaller.
+forest <- function(rule) {
+  fit <- ranger(everything, train, num.trees = 300, min.node.size = 50, splitrule = rule, oob.error = FALSE,
+                time.interest = c(30, 90, 180, 365, 730, 1095), num.threads = 1, seed = 1, verbose = FALSE)
+  1 - predict(fit, test, num.threads = 1)$survival[, 3]
+}
 peers <- list(
   coxph = function() coxph(everything, train)$loglik[2],
   step = function() {
     null <- coxph(Surv(time, status) ~ 1, train)
     attr(terms(step(null, everything, direction = "forward", k = log(nrow(train)), trace = 0)), "term.labels")
   },
-  # A coarse grid of times spares ranger most of its memory, and changes no split.
-  ranger = function() {
-    fit <- ranger(everything, train, num.trees = 100, min.node.size = 50, time.interest = c(30, 90, 180),
-                  oob.error = FALSE, num.threads = 1, seed = 1, verbose = FALSE)
-    1 - predict(fit, test, num.threads = 1)$survival[, 3]
-  }
+  logrank = function() forest("logrank"),
+  extratrees = function() forest("extratrees")
 )
 
 seconds <- sapply(seq_len(if (arguments[1] == "coxph") 5 else 1), function(run) {

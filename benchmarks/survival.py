@@ -1,6 +1,8 @@
 """Time the survival learners beside R on a simulated registry: one thread, CPU time, from a frame to the answer.
 
-python benchmarks/survival.py [--rscript PATH] [--only coxph,step,ranger] [--rows N]
+python benchmarks/survival.py [--rscript PATH] [--only coxph,step,extratrees,logrank] [--rows N]
+
+The last two are ranger's survival forests. `logrank`, its default, takes minutes at the full size.
 """
 
 import argparse
@@ -34,7 +36,8 @@ def main(rscript, only, rows):
     # R's peers have no competing events, so the cohort has none either.
     registry = gapfit.simulate_registry(2 * rows, competing=False)
     train, test = registry.complete[:rows], registry.complete[rows:]
-    outcome, truth = registry.outcome().take(np.arange(rows)), registry.true_risk()[rows:]
+    outcome = gapfit.TimeToEvent(registry.time[:rows], registry.status[:rows], horizon=180)
+    truth = registry.true_risk()[rows:]
 
     def fit(name, seed, **settings):
         return gapfit.RiskModel("mean", gapfit.make_learner(name, **settings), random_state=seed).fit(train, outcome)
@@ -51,16 +54,18 @@ def main(rscript, only, rows):
         ours = train.columns[model.ensemble_.members[0].columns_].tolist()
         return f"{len(ours)} terms, {'the same' if ours == theirs.tolist() else 'NOT THE SAME'} and in R's order"
 
+    forests = (
+        lambda seed: fit("forest", seed).predict_risk(test),
+        lambda risk, theirs: f"error against the true risk {error(risk):.3f}, ranger's {error(theirs):.3f}",
+    )
     contests = {
         "coxph": (
             lambda seed: fit("cox", seed, **PLAIN),
             lambda model, theirs: f"log likelihood {likelihood(model):.5f}, R's {theirs[0]:.5f}",
         ),
         "step": (lambda seed: fit("cox-stepwise", seed, criterion="bic", **PLAIN), same_terms),
-        "ranger": (
-            lambda seed: fit("forest", seed, trees=100).predict_risk(test),
-            lambda risk, theirs: f"error against the true risk {error(risk):.3f}, ranger's {error(theirs):.3f}",
-        ),
+        "extratrees": forests,
+        "logrank": forests,
     }
     for method in only:
         work, judge = contests[method]
@@ -74,7 +79,7 @@ def main(rscript, only, rows):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rscript", default="Rscript")
-    parser.add_argument("--only", default="coxph,step,ranger")
+    parser.add_argument("--only", default="coxph,step,extratrees,logrank")
     parser.add_argument("--rows", type=int, default=7369)
     options = parser.parse_args()
     threadpool_limits(1)

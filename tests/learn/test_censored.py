@@ -169,6 +169,14 @@ def test_calibration_recovers_the_truth_when_the_ill_are_lost_sooner(method):
     assert_allclose(CALIBRATIONS[method].learn(wrong, outcome).apply(wrong[:2]), truth[:2], atol=0.02)
 
 
+def test_calibration_keeps_the_mean_risk_when_scores_run_against_the_outcome():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=2000)
+    event = rng.random(2000) < expit(-3 - 3 * scores)
+    risk = CALIBRATIONS["platt"].learn(expit(scores), Binary(event)).apply(expit(scores))
+    assert risk.mean() == pytest.approx(event.mean(), abs=1e-4)
+
+
 def test_a_forest_follows_effects_that_reverse_in_time():
     rng = np.random.default_rng(0)
     operated = rng.random(3000) < 0.5

@@ -105,7 +105,7 @@ class RiskSets:
             found = CoxFit(coefficients, likelihood, information, aliased, growing | (left_out & ~aliased))
             if promised < tolerance:
                 break
-            promised = step @ gradient / 2
+            promised = float(step @ gradient) / 2
             # Far from the maximum the curvature can vanish, and a full step would leave for infinity.
             step /= max(1.0, np.ptp(design @ step) / max(_LONGEST_MOVE, np.ptp(scores)))
             coefficients = coefficients + step

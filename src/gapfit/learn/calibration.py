@@ -50,6 +50,10 @@ class Recalibration(Storable):
         design, change = np.column_stack([np.ones(len(event)), centred]), np.array([centre, 0.0])
         fit_logistic(design, event, centred, prior_sd**-2, 1e-9, np.zeros(2), change, weights)
         slope = max(1 + float(change[1]), _FLATTEST)
+        if slope == _FLATTEST:
+            # The intercept that suited the slope found would now put the mean risk wrong.
+            change, ones = np.array([centre]), np.ones((len(event), 1))
+            fit_logistic(ones, event, slope * centred, 0.0, 1e-9, np.zeros(1), change, weights)
         return cls(float(change[0]) - slope * centre, slope)
 
     @classmethod
