@@ -1,11 +1,13 @@
+import html
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
-from cohorts import cohort
+from cohorts import cohort, table
+from commands import gapfit
 
-from gapfit import InputError, RiskModel
+from gapfit import InputError, RiskModel, compare
 from gapfit.api.rule import rule
 
 
@@ -66,3 +68,15 @@ def test_a_tree_with_no_question_says_so():
 def test_a_model_that_is_not_one_tree_has_no_rule(strategy, learner, message):
     with pytest.raises(InputError, match=message):
         rule(RiskModel(strategy, learner).fit(*cohort(100)[:2]))
+
+
+def test_a_comparison_shows_what_its_frugal_tree_gives_up_even_from_its_folder(tmp_path):
+    data = table(300)
+    result = compare(data, "died", strategies="native,mice", learners="frugal-tree,logistic", repeats=1, jobs=1)
+    result.save(tmp_path).joinpath("report.html").unlink()
+    assert gapfit("report", tmp_path).code == 0
+    page = " ".join(html.unescape((tmp_path / "report.html").read_text()).split())
+    alone = rule(RiskModel("native", "frugal-tree").fit(data.drop(columns="died"), data["died"]))
+    assert all(sentence in page for sentence in alone.sentences)
+    own = result.ranking.set_index(["strategy", "learner"]).loc["native", "frugal-tree"]
+    assert f"native with a frugal tree has an AUROC of {own['auroc']:.3f}" in page

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from gapfit.api.fitting import fit_audited
 from gapfit.api.progress import log, tracked
 from gapfit.api.results import Comparison, Result
+from gapfit.api.rule import rule
 from gapfit.api.simulation import Simulation
 from gapfit.api.sweep import SweepResult
 from gapfit.errors import InputError
@@ -65,7 +66,9 @@ def execute(
         _run_missing(tasks, cohorts, store, workers, scheduler)
         result = result_of(Stored(manifest, store))
         if isinstance(result, Comparison):
-            result.refitted, result.store_rows = _refit(catalogue, cohorts[0], result), store_rows
+            recommended = result.verdict.strategy, result.verdict.learner
+            result.refitted, result.store_rows = _refit(catalogue, cohorts[0], recommended), store_rows
+            manifest.rule = _simplest_rule(catalogue, cohorts[0], result)
         if folder:
             manifest.write(folder)
             result.write_outputs(folder)
@@ -101,9 +104,18 @@ def _run_missing(tasks: list[Task], cohorts: list[Prepared], store: Store, worke
                 told.add(failure)
 
 
-def _refit(catalogue: Catalogue, cohort: Prepared, result: Comparison) -> RiskModel:
-    """The recommended candidate on all rows, under its plain names wherever they say all."""
-    names = result.verdict.strategy, result.verdict.learner
+def _simplest_rule(catalogue: Catalogue, cohort: Prepared, result: Comparison) -> pd.DataFrame | None:
+    """Of the candidates that are one frugal tree, the recommended or else the best."""
+    ranking, members = result.ranking, result.stored.manifest.members
+    trees = ranking[(ranking["learner"] == "frugal-tree") & (ranking["strategy"].map(members) == 1)]
+    if trees.empty:
+        return None
+    strategy = trees["strategy"].iloc[trees["recommended"].argmax()]
+    return rule(_refit(catalogue, cohort, (strategy, "frugal-tree"))).table.assign(strategy=strategy)
+
+
+def _refit(catalogue: Catalogue, cohort: Prepared, names: tuple[str, str]) -> RiskModel:
+    """A strategy and learner on all rows, under their plain names wherever those say all."""
     study = catalogue.study
     (arm,) = study.enabled_arms
     method = next(

@@ -137,7 +137,7 @@ class Comparison(Result):
         manifest, splits = self.stored.manifest, self.study.splits
         name, seed = self.study.cohorts[0].name, self.study.seed
         run = RunFacts(name, splits.folds, splits.repeats, seed, self._failed(), manifest.glossary, manifest.versions)
-        write_comparison_report(folder, self.overview, self.analysis, run)
+        write_comparison_report(folder, self.overview, self.analysis, run, manifest.rule)
 
     def write_outputs(self, folder: Path) -> None:
         path, stored = folder / "model.gapfit", self.folder and self.folder / "model.gapfit"

@@ -13,6 +13,7 @@ from gapfit.metrics import METRICS
 from gapfit.report import comparison_figures as draw
 from gapfit.report.cohort import cohort_drawings, cohort_tables
 from gapfit.report.page import write_report
+from gapfit.report.tree import draw_tree, tree_sentences
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ def write_comparison_report(
     audit: Overview,
     analysis: ComparisonAnalysis,
     run: RunFacts,
+    rule: pd.DataFrame | None = None,
 ) -> Path:
     """Write report.html, tables/ and figures/ about a comparison; return the page's path."""
     failures = run.failures.reindex(columns=["strategy", "learner", "reason"])
@@ -46,11 +48,12 @@ def write_comparison_report(
         "roc": partial(draw.roc, analysis.roc) if len(analysis.roc) else None,
         "decision_curve": partial(draw.decision_curve, analysis.decision_curve),
         "risk_spread": partial(draw.risk_spread, analysis.risk_histogram),
+        "rule": None if rule is None else partial(draw_tree, rule),
     }
     return write_report(
         folder,
         "comparison.html",
-        {**analysis.tables(), "failures": failures, **cohort_tables(audit)},
+        {**analysis.tables(), "failures": failures, **cohort_tables(audit)} | ({} if rule is None else {"rule": rule}),
         {**drawings, **cohort_drawings(audit)},
         audit=audit,
         missingness=audit.missingness,
@@ -61,4 +64,5 @@ def write_comparison_report(
         contrast_sentences=analysis.contrast_sentences,
         metrics=METRICS,
         margin=MARGIN,
+        rule_sentences=[] if rule is None else tree_sentences(rule),
     )

@@ -54,6 +54,8 @@ class Manifest(BaseModel):
     """How many models each strategy averages."""
     glossary: dict[str, str]
     versions: dict[str, str]
+    rule: Table | None = None
+    """The exits of a comparison's best frugal tree, refitted on all rows."""
 
     @classmethod
     def of(cls, catalogue: Catalogue, cohorts: list[Prepared], tasks: list[Task]) -> "Manifest":
