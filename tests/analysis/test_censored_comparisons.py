@@ -60,8 +60,8 @@ def test_the_verdict_names_the_horizon_the_competing_events_and_the_censoring():
     held_out = simulate_comparison(rows=150, candidates=CANDIDATES[:1], censoring=0.6, competing=0.3)
     time, cause = held_out.outcome.time, held_out.outcome.cause
     verdict = analyse_comparison(replace(held_out, outcome=Timed(1825 * time, cause, 1825.0)), 0).verdict
-    assert "by time 1825;" in verdict.follow_up
-    assert f"competing event before then ({(cause == 2).sum()} patients)" in verdict.follow_up
+    assert "by time 1825." in verdict.follow_up
+    assert f"competing event by then ({(cause == 2).sum()} patients)" in verdict.follow_up
     assert f"too soon to tell for {((cause == 0) & (time <= 1)).sum()} patients" in verdict.follow_up
     assert f"Only {(time > 1).sum()} patients stayed in follow-up past the horizon" in verdict.caution
 

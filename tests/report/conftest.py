@@ -35,7 +35,7 @@ def simulated(names, rows, gaps):
 def held_out(audit, signal, strategies, learners):
     """Risks that are calibrated for the first learner, and noisier for each later one."""
     rng = np.random.default_rng(1)
-    event = audit.outcome.event
+    event = audit.outcome.cases
     score = signal * (event - 0.5) + rng.normal(size=len(event))
     truth = signal * score + np.log(event.mean() / (1 - event.mean()))
     candidates, risks = [], []
@@ -72,6 +72,11 @@ def heart():
     return comparison(heart_table(), options, cohort="heart_uci_920.csv")
 
 
+def pbc():
+    options = CohortOptions(outcome="status", time="time", event=[2], horizon=1825)
+    return comparison(read_table(files("gapfit.data") / "cohorts" / "pbc.csv"), options, cohort="pbc.csv")
+
+
 def crowded():
     """Odd names, few events, repeated patients, twenty dropped columns and a failure, all at once."""
     dropped = [f"measurement number {k} taken on the morning of admission" for k in range(20)]
@@ -89,6 +94,7 @@ def noise():
 
 CASES = {
     "heart": heart,
+    "pbc": pbc,
     "crowded": crowded,
     "noise": noise,
     "questions": lambda: profile(heart_table(), CohortOptions(outcome="num", event=[1, 2, 3, 4])),

@@ -32,7 +32,7 @@ def test_the_page_stands_alone_and_fits_desktop_and_phone(tab, any_report, tmp_p
         assert tab.evaluate(OVERFLOW) == 0
 
 
-@pytest.mark.parametrize("case", ["heart", "crowded"])
+@pytest.mark.parametrize("case", ["heart", "pbc", "crowded"])
 def test_the_first_screen_holds_the_whole_answer(tab, report, case):
     made = report(case)
     verdict, scores = made.analysis.verdict, made.analysis.performance.set_index("metric")
@@ -44,7 +44,9 @@ def test_the_first_screen_holds_the_whole_answer(tab, report, case):
         "events": str(made.audit.events),
         "auroc": "{estimate:.3f} {low:.3f} to {high:.3f}".format(**scores.loc["auroc"]),
         "slope": "{estimate:.2f} {low:.2f} to {high:.2f}".format(**scores.loc["slope"]),
-        "left-out": {"heart": "2 columns: id, dataset. No rows.", "crowded": "21 columns: "}[case],
+        "left-out": {"heart": "2 columns: id, dataset. No rows.", "pbc": "1 column: id.", "crowded": "21 columns: "}[
+            case
+        ],
         "validation": "internal validation",
     }
     for name, text in expected.items():

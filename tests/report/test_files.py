@@ -46,6 +46,19 @@ def test_the_ranking_shows_each_candidate_with_its_own_scores(report):
         assert f"{row.rank} {row.strategy} {row.learner} {row.standing} {scores}" in text
 
 
+def test_only_a_censored_outcome_is_reported_with_its_horizon_and_weights(report):
+    timed, binary = (words(report(case).page) for case in ("pbc", "heart"))
+    for phrase in (
+        "by time 1825",
+        "competing event by then (17 patients)",
+        "89 patients (21.3%)",
+        "Kaplan-Meier",
+        "Uno",
+    ):
+        assert phrase in timed
+        assert phrase not in binary
+
+
 def test_no_undefined_value_is_printed_as_a_number(any_report):
     assert not re.search(r"\b(nan|None|inf)\b", words(any_report.page))
 

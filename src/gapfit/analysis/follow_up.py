@@ -24,16 +24,17 @@ def describe_follow_up(held_out: HeldOut) -> str:
     noun = "patient" if len(np.unique(held_out.groups)) == len(outcome) else "row"
     ended = outcome.cause[outcome.time <= outcome.horizon]
     competing, censored = (int((ended == cause).sum()) for cause in (COMPETING, CENSORED))
-    sentences = [f"Risks are of the event{by_horizon(outcome)}; overall it was {100 * observed_risk(outcome):.3g}%."]
+    overall = f"{100 * observed_risk(outcome):.3g}%{', allowing for censoring' if censored else ''}"
+    sentences = [f"Each risk is that of the event{by_horizon(outcome)}. In the whole cohort it was {overall}."]
     if competing:
-        sentences.append(f"A competing event before then ({counted(competing, noun)}) counts as not having the event.")
+        sentences.append(f"A competing event by then ({counted(competing, noun)}) counts as not having the event.")
     if censored:
         sentences.append(
             f"Follow-up ended too soon to tell for {counted(censored, noun)} ({100 * censored / len(outcome):.3g}%), "
             "so the scores weight the others to stand in for them."
         )
     else:
-        sentences.append("No one was censored before then, so the scores need no weighting.")
+        sentences.append("No one was censored by then, so the scores need no weighting.")
     return " ".join(sentences)
 
 
