@@ -10,6 +10,7 @@ _HOMES = {
     "RiskModel": "model",
     "TimeToEvent": "data.time_to_event",
     "compare": "api.comparison",
+    "complete": "api.imputation",
     "effects": "api.effects",
     "fit": "api.fitting",
     "load": "model",

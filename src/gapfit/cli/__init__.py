@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from gapfit.cli import ampute, compare, demo, effects, fit, predict, profile, report, run
+from gapfit.cli import ampute, compare, demo, effects, fit, impute, predict, profile, report, run
 from gapfit.errors import InputError
 from gapfit.process import collect_less
 
@@ -17,6 +17,7 @@ for command in (
     compare.compare,
     fit.fit,
     predict.predict,
+    impute.impute,
     ampute.ampute,
     effects.effects,
     run.run,

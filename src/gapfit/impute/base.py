@@ -131,9 +131,19 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
         check_is_fitted(self)
         write_archive(self, path, store_rows)
 
+    def _readable(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The table as it may inform imputations."""
+        return frame
+
     def _fit_table(self, X: Any) -> tuple[pd.DataFrame, Encoded, list[np.ndarray]]:
         frame = as_frame(X)
+        encoded = self._learn_schema(frame)
+        self._flag(frame, encoded)
+        return frame, encoded, self.fit_matrix(encoded.values, self.schema_.layout, resolve_seed(self.random_state))
+
+    def _learn_schema(self, frame: pd.DataFrame) -> Encoded:
         record_columns(self, frame)
+        frame = self._readable(frame)
         schema = Schema.learn(frame)
         if empty := [column.name for column in schema.unused if column.kind == "empty"]:
             raise InputError(
@@ -147,13 +157,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
         if len(frame) > 1 and (once := [schema.names[j] for j in np.flatnonzero(observed == 1)]):
             _warn(f"Column {listing(once)} has only one value in the training rows; its gaps all get that value.")
         self.schema_ = schema
-        self._flag(frame, encoded)
-        return frame, encoded, self.fit_matrix(encoded.values, schema.layout, resolve_seed(self.random_state))
+        return encoded
 
     def _fill_table(self, X: Any, draws: int | None) -> list[Any]:
         check_is_fitted(self)
         frame = as_frame(X, self.columns_, type(self).__name__)
-        encoded = self.schema_.encode(frame)
+        encoded = self.schema_.encode(self._readable(frame))
         self._flag(frame, encoded)
         return [self._completed(X, frame, encoded, draw) for draw in self.fill_matrix(encoded.values, draws)]
 

@@ -1,0 +1,181 @@
+"""A user's table with its gaps filled, once or several times."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapfit.api.imputation_files import Source
+from gapfit.api.imputation_result import Contest, Imputation
+from gapfit.api.imputation_roles import Roles, find_roles, for_new_table
+from gapfit.api.progress import log
+from gapfit.audit import CohortOptions
+from gapfit.data.frames import as_list
+from gapfit.data.labels import resolve_column
+from gapfit.data.schema import Schema
+from gapfit.errors import InputError, listing
+from gapfit.impute.chained import ChainedImputer
+from gapfit.impute.columnwise import ColumnwiseImputer, one_table
+from gapfit.inference.imputation import proper_imputer
+from gapfit.model import load
+from gapfit.options import split_list
+from gapfit.study.files import validated
+
+_BEST_GUESS, _PROPER = "auto", "pmm"
+"""The defaults. Matching gives values that were observed, so no clipping or rounding biases its draws."""
+_PILED_UP = 0.05
+
+
+def complete(
+    data: Any,
+    method: Any = None,
+    *,
+    m: int = 1,
+    methods: Mapping[Any, Any] | None = None,
+    bounds: Mapping[Any, Any] | None = None,
+    missing: Mapping[Any, Any] | None = None,
+    leave: Any = None,
+    ignore: Any = None,
+    keep: Any = None,
+    id: Hashable | None = None,
+    sweeps: int | None = None,
+    repeats: int = 5,
+    seed: int = 0,
+    reusable: bool = False,
+    imputer: Any = None,
+) -> Imputation:
+    """Fill the gaps of a frame or a file, and change nothing else; docs/impute.md has the details.
+
+    method, m
+        By default "auto" or, for `m` above 1, "pmm". Of a list, the most accurate over `repeats` maskings is used.
+    methods, bounds, missing
+        For some columns, as in {"chol": "pmm"}, {"chol": (100, 600)} and {"chol": [0]}.
+    leave, ignore
+        Columns whose gaps stay. Those to `leave` still inform the others.
+    keep, id
+        Columns that are right as they are, though the audit doubts them; and the one that tells the patient.
+    reusable
+        Model complete columns too, so that the result's `imputer` can be saved and serve new rows.
+    imputer
+        Such an imputer, or its file. Nothing is then learned from `data`.
+    """
+    source = Source.read(data, id)
+    frame = source.frame
+    ignored = [resolve_column(name, list(frame), "a column to ignore") for name in as_list(ignore)]
+    options = validated(CohortOptions, {"missing": missing, "keep": keep, "drop": ignored, "id": id})
+    if imputer is not None:
+        fitting = {"method": method, "methods": methods, "bounds": bounds, "leave": leave, "ignore": ignore}
+        for name, value in (fitting | {"m": m != 1, "sweeps": sweeps}).items():
+            if as_list(value or None):
+                raise InputError(f"A saved imputer keeps its own settings, so it takes no {name!r}. Leave that out.")
+        return _apply(imputer, source, options)
+
+    for name, count in {"m": m, "repeats": repeats, "sweeps": 1 if sweeps is None else sweeps}.items():
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise InputError(f"{name} is {count!r}. Give a whole number, from 1.")
+    making = _Making(m, sweeps)
+    listed = (
+        split_list([method]) if isinstance(method, str) else [method] if hasattr(method, "fit") else as_list(method)
+    )
+    general = {_name(each): making.of(each) for each in listed or [_PROPER if m > 1 else _BEST_GUESS]}
+    roles = find_roles(frame, options)
+    settings = _column_settings(roles, making, methods or {}, bounds or {}, as_list(leave))
+    candidates = {
+        name: ColumnwiseImputer(method=made, m=m, random_state=seed, **settings) for name, made in general.items()
+    }
+    contest = Contest(candidates, roles.groups, repeats, seed, every_column=reusable)
+    if len(candidates) > 1:
+        log.info("Ranking %s on hidden cells.", listing(candidates))
+        schema = Schema.learn(roles.usable)
+        contest.hold(schema, schema.encode(roles.usable).values)
+    fitted = candidates[contest.winner].traced()
+    matrices = fitted.fit_usable(roles.usable, roles.groups, reusable)
+    own = dict(zip(settings["methods"], map(_name, (methods or {}).values()), strict=True))
+    result = Imputation(
+        source, fitted, fitted.read(frame), matrices, reusable, contest.winner, own, roles.passed, contest
+    )
+    result.notes += [*roles.notes, *_cautions(result, roles)]
+    return result.logged()
+
+
+@dataclass
+class _Making:
+    """Imputers from methods. Columns that name the same method share one, and so are drawn together."""
+
+    m: int
+    sweeps: int | None
+
+    def __post_init__(self) -> None:
+        self._made: dict[Any, Any] = {}
+
+    def of(self, method: Any) -> Any:
+        method = _name(method) if isinstance(method, str) else method
+        if self.m > 1 and not isinstance(method, str):
+            raise InputError("With m above 1, give the method by name: mice, pmm or mice-forest.")
+        if method not in self._made:
+            made = self._made[method] = proper_imputer(method) if self.m > 1 else one_table(method)
+            if self.sweeps and isinstance(made, ChainedImputer):
+                made.set_params(sweeps=self.sweeps)
+        return self._made[method]
+
+
+def _name(method: Any) -> str:
+    return method.strip().lower() if isinstance(method, str) else repr(method)
+
+
+def _column_settings(
+    roles: Roles, making: _Making, methods: Mapping[Any, Any], bounds: Mapping[Any, Any], leave: list[Any]
+) -> dict[str, Any]:
+    left = [resolve_column(name, [*roles.usable, *roles.passed], "a column to leave alone") for name in leave]
+    return {
+        "methods": dict(zip(roles.informing(methods, "method"), map(making.of, methods.values()), strict=True)),
+        "bounds": dict(zip(roles.informing(bounds, "bounds"), bounds.values(), strict=True)),
+        "leave": [name for name in left if name not in roles.passed],
+        "missing": roles.missing,
+        "doubted": roles.doubted,
+    }
+
+
+def _apply(saved: Any, source: Source, options: CohortOptions) -> Imputation:
+    fitted = load(saved) if isinstance(saved, str | Path) else saved
+    if not isinstance(fitted, ColumnwiseImputer) or not hasattr(fitted, "schema_"):
+        raise InputError(
+            f"The imputer is a {type(fitted).__name__}, and not from `gapfit impute --save` or "
+            "`gapfit.complete(..., reusable=True)`. Give one of those. For a risk model, use `gapfit predict`."
+        )
+    imputer, notes = for_new_table(fitted, source.frame, options)
+    encoded = imputer.read(source.frame)
+    others = source.frame.columns.delete(encoded.positions)
+    passed = dict.fromkeys(others, "not among the saved imputer's columns")
+    result = Imputation(
+        source, imputer, encoded, imputer.fill_matrix(encoded.values), True, "the saved imputer", {}, passed
+    )
+    result.notes += notes
+    return result.logged()
+
+
+def _cautions(result: Imputation, roles: Roles) -> list[str]:
+    if not result.imputed.to_numpy().any():
+        return []
+    if result.m == 1:
+        return [
+            "One table hides the uncertainty of its imputed values: for intervals or tests, use -m 20. Every column "
+            "informed them, so to validate a risk model on this table, --ignore its outcome."
+        ]
+    cautions = []
+    if (patients := int(roles.groups.max()) + 1) < len(roles.groups):
+        cautions.append(
+            f"The {len(roles.groups):,} rows belong to {patients:,} patients, but each row was drawn on its own, so "
+            "pooled intervals may be too short. Keep one row per patient, or use `gapfit effects`, which allows for it."
+        )
+    columns: pd.DataFrame = result.columns
+    drawn = columns[columns["method"] == "mice"]
+    if piled := drawn["column"][drawn["piled_up"] > _PILED_UP].tolist():
+        cautions.append(
+            f"Normal draws of {listing(piled)} often fell outside the bounds and were held at them, which can bias "
+            "estimates. Use pmm for such a column, or widen its --bounds."
+        )
+    return cautions

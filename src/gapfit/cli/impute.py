@@ -1,0 +1,102 @@
+"""`gapfit impute`."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gapfit.cli import common as option
+from gapfit.cli.common import _missing_codes
+from gapfit.cli.effects import _pairs
+from gapfit.errors import InputError
+from gapfit.options import split_list
+
+Columns = list[str] | None
+
+
+def impute(
+    data: option.Data,
+    method: Annotated[
+        str | None, option.listed("S,..", "By default auto or, with -m, pmm. Of a list, the most accurate is used.")
+    ] = None,
+    m: Annotated[
+        int, typer.Option("-m", metavar="N", min=1, help="Draw N tables, in the long format of R's mice.")
+    ] = 1,
+    seed: option.Seed = 0,
+    out: Annotated[Path | None, option.listed("FILE", "The table to write. By default, CSV on stdout.")] = None,
+    missing: Annotated[Columns, option.listed("COL=V,..", "Values that mean missing, such as chol=0,-9.")] = None,
+    column_method: Annotated[Columns, option.listed("COL=S,..", "A column's own method, as in chol=pmm.")] = None,
+    bounds: Annotated[
+        Columns, option.listed("COL=LOW:HIGH,..", "Limits of imputed values. By default, the observed range.")
+    ] = None,
+    leave: Annotated[Columns, option.listed("COL,..", "Columns that keep their gaps, but inform the others.")] = None,
+    ignore: Annotated[Columns, option.listed("COL,..", "Columns that keep their gaps, and inform nothing.")] = None,
+    keep: Annotated[Columns, option.listed("COL,..", "Use columns as they are, though the audit doubts them.")] = None,
+    id: Annotated[str | None, option.listed("COL", "The patient's ID, if gapfit does not find it.")] = None,
+    mask: Annotated[Path | None, option.listed("FILE", "Also write a table with 1 for each imputed cell.")] = None,
+    report: Annotated[Path | None, option.listed("DIR", "Also write a report on accuracy and plausibility.")] = None,
+    repeats: Annotated[int, typer.Option(metavar="N", min=1, help="Maskings, for a list of methods or a report.")] = 5,
+    sweeps: Annotated[int | None, option.listed("N", "Sweeps of a chained method. With -m, 20 by default.")] = None,
+    save: Annotated[Path | None, option.listed("FILE", "Also save the fitted imputer, for new files.")] = None,
+    store_rows: option.StoreRows = False,
+    imputer: Annotated[Path | None, option.listed("FILE", "Use a saved imputer, and learn nothing from DATA.")] = None,
+) -> None:
+    """Fill a table's gaps, and change nothing else."""
+    from gapfit.api.imputation import complete
+
+    outputs = {"--out": out, "--mask": mask, "--save": save, "--report": report}
+    _check_places({name: path for name, path in outputs.items() if path}, [data, *([imputer] if imputer else [])])
+    if save and imputer:
+        raise InputError("--imputer fits nothing, so there is nothing new to --save. Leave one of them out.")
+    settings: dict[str, Any] = {"methods": _pairs("column-method", column_method), "bounds": _bounds(bounds)}
+    settings |= {"missing": _missing_codes(missing), "leave": split_list(leave), "ignore": split_list(ignore)}
+    settings |= {"keep": split_list(keep), "id": id, "sweeps": sweeps, "repeats": repeats, "seed": seed}
+    result = complete(data, method, m=m, reusable=save is not None, imputer=imputer, **settings)
+
+    log = logging.getLogger("gapfit")
+    # First, so that nothing is written if consent is lacking.
+    if save:
+        result.imputer.save(save, store_rows=store_rows)
+    if out is None:
+        sys.stdout.write(result.csv())
+    else:
+        result.write(out)
+    if mask:
+        result.write_mask(mask)
+    log.info("%s", result)
+    if report:
+        log.info("Report: %s", result.report(report) / "report.html")
+
+
+def _bounds(texts: list[str] | None) -> dict[str, list[str | None]]:
+    bounds = {}
+    for column, span in _pairs("bounds", texts).items():
+        if span.count(":") != 1:
+            raise InputError(
+                f"--bounds was given {span!r} for {column!r}. Give LOW:HIGH, as in chol=100:600 or age=18:."
+            )
+        bounds[column] = [end.strip() or None for end in span.split(":")]
+    return bounds
+
+
+def _check_places(outputs: dict[str, Path], inputs: list[Path]) -> None:
+    """Before any work, so that none is lost."""
+    from gapfit.api.imputation_result import KIND
+    from gapfit.study.folder import obstacle, refuse_overwriting
+
+    taken: dict[str, str] = {}
+    for name, path in outputs.items():
+        if (other := taken.setdefault(os.path.realpath(path), name)) != name:
+            raise InputError(f"{other} and {name} are both {str(path)!r}. Give each its own.")
+        try:
+            option.refuse_overwriting(path, *inputs)
+            if name == "--report":
+                refuse_overwriting(path, [*inputs, *outputs.values()])
+                if problem := obstacle(path, None, KIND):
+                    raise InputError(f"{str(path)!r} {problem}. Choose another folder with --out.")
+        except InputError as error:
+            # The shared guards speak of --out.
+            raise InputError(str(error).replace("--out", name)) from None
