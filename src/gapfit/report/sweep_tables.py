@@ -21,25 +21,25 @@ _MARKS = {"adequate": "\N{BLACK UP-POINTING TRIANGLE} ", "poor": "\N{BLACK DOWN-
 
 def views(analysis: SweepAnalysis) -> dict[str, Shown | None]:
     """Each of the page's tables by name, or None where it has no rows."""
-    return _of_scores(analysis.tables, analysis.metrics) | _of_protocol(analysis.tables)
+    return _score_views(analysis.tables, analysis.metrics) | protocol_views(analysis.tables)
 
 
-def _of_scores(tables: Mapping[str, pd.DataFrame], metrics: list[str]) -> dict[str, Shown | None]:
+def _score_views(tables: Mapping[str, pd.DataFrame], metrics: list[str]) -> dict[str, Shown | None]:
     first, panel = metrics[0], {"Outcome": "panel"}
     chosen = {
-        f"Training {METRICS[first].label}": _number(f"training_{first}"),
+        f"Training {METRICS[first].label}": number(f"training_{first}"),
         "Validation (95% interval)": _interval(f"validation_{first}", "low", "high"),
         "The stack's lead (95% interval)": _interval("lead", "lead_low", "lead_high"),
-        **{METRICS[name].label: _number(f"validation_{name}") for name in metrics[1:]},
+        **{METRICS[name].label: number(f"validation_{name}") for name in metrics[1:]},
     }
     both = {METRICS[name].label: _sides(name) for name in metrics}
     learner, stack = {"Learner": "learner"}, {"Meta-learner": "meta", "Base learners": "base"}
     picked = tables["choices"][tables["choices"]["meta"].notna()]
     picked = picked.assign(base=picked["base"].str.replace(",", ", "))
     found = {
-        "contenders": _view("contenders", tables["contenders"], panel | {"Contender": "contender"}, chosen),
-        "choices": _view("choices", picked, panel | {"Repeat": "repeat", "Features": "features"} | stack, both),
-        "alone": _view(
+        "contenders": view("contenders", tables["contenders"], panel | {"Contender": "contender"}, chosen),
+        "choices": view("choices", picked, panel | {"Repeat": "repeat", "Features": "features"} | stack, both),
+        "alone": view(
             "alone", _in_order(tables["alone"], "panel", "learner"), panel | learner | {"Features": "features"}, both
         ),
     }
@@ -47,15 +47,15 @@ def _of_scores(tables: Mapping[str, pd.DataFrame], metrics: list[str]) -> dict[s
         for name, rows in tables[f"by_{by}"].groupby("metric"):
             words = panel | {heading: by, "Features": "features"}
             cells = {"mean": _standing, "median (range)": _middle, "top, bottom fifth": _fifths}
-            found[f"by_{by}_{name}"] = _across(f"by_{by}", _in_order(rows, "panel", by), words, "side", cells)
+            found[f"by_{by}_{name}"] = across(f"by_{by}", _in_order(rows, "panel", by), words, "side", cells)
         rows = tables["correlations"][tables["correlations"]["by"].isin([by, "all"])]
         rows = _in_order(rows.assign(metric=rows["metric"].map(lambda name: METRICS[name].label)), "panel")
         words = panel | {heading: "group"}
-        found[f"correlations_{by}"] = _across("correlations", rows, words, "metric", {"": _number("r", 2)})
+        found[f"correlations_{by}"] = across("correlations", rows, words, "metric", {"": number("r", 2)})
     return found
 
 
-def _of_protocol(tables: Mapping[str, pd.DataFrame]) -> dict[str, Shown | None]:
+def protocol_views(tables: Mapping[str, pd.DataFrame]) -> dict[str, Shown | None]:
     several = any(table["cohort"].nunique() > 1 for table in tables.values() if "cohort" in table)
     cohort = {"Cohort": "cohort"} if several else {}
     column = cohort | {"Column": "column"}
@@ -65,24 +65,24 @@ def _of_protocol(tables: Mapping[str, pd.DataFrame]) -> dict[str, Shown | None]:
     ]
     balance = tables["balance"].assign(p=tables["balance"]["p"].map(p_value))
     words = column | {"Level": "level"}
-    imputers = {"RMSE, in SDs": _number("rmse"), "Gain over the mean": _number("score")}
+    imputers = {"RMSE, in SDs": number("rmse"), "Gain over the mean": number("score")}
     imputers["Chosen"] = lambda row: "yes" * row["chosen"]
     ranked = {"": lambda row: f"{row['column']} ({fixed(row['importance'])})"}
     return {
-        "dropped_columns": _view(
+        "dropped_columns": view(
             "dropped_columns", tables["dropped_columns"], column, {"Missing": lambda row: percent(row["missing"])}
         ),
-        "outliers": _view("outliers", flagged, column | {"Direction": "direction", "Data rows": "rows"}, {}),
-        "balance": _across("balance", balance, column | {"p": "p", "Level": "level"}, "side", {"": _typical}),
-        "counts": _across("counts", tables["counts"], words, "side", {"": _typical}),
-        "imputer_choice": _view("imputer_choice", tables["imputer_choice"], cohort | {"Imputer": "imputer"}, imputers),
-        "feature_ranking": _across(
+        "outliers": view("outliers", flagged, column | {"Direction": "direction", "Data rows": "rows"}, {}),
+        "balance": across("balance", balance, column | {"p": "p", "Level": "level"}, "side", {"": _typical}),
+        "counts": across("counts", tables["counts"], words, "side", {"": _typical}),
+        "imputer_choice": view("imputer_choice", tables["imputer_choice"], cohort | {"Imputer": "imputer"}, imputers),
+        "feature_ranking": across(
             "feature_ranking", tables["feature_ranking"], cohort | {"Rank": "rank"}, "outcome", ranked
         ),
     }
 
 
-def _view(file: str, rows: pd.DataFrame, words: Mapping[str, str], cells: Cells) -> Shown | None:
+def view(file: str, rows: pd.DataFrame, words: Mapping[str, str], cells: Cells) -> Shown | None:
     """`words` are the headings and columns that name a row."""
     lines = [
         [*(_word(row[key]) for key in words.values()), *(write(row) for write in cells.values())]
@@ -91,7 +91,7 @@ def _view(file: str, rows: pd.DataFrame, words: Mapping[str, str], cells: Cells)
     return Shown(file, [*words, *cells], len(words), without_repeats(lines, len(words) - 1)) if lines else None
 
 
-def _across(file: str, rows: pd.DataFrame, words: Mapping[str, str], by: str, cells: Cells) -> Shown | None:
+def across(file: str, rows: pd.DataFrame, words: Mapping[str, str], by: str, cells: Cells) -> Shown | None:
     """A view with its `cells` once for each value of `by`."""
     levels, named = list(rows[by].unique()), rows.assign(**{key: rows[key].map(_word) for key in words.values()})
     headings = [
@@ -115,7 +115,7 @@ def _word(value: object) -> str:
     return "" if value is None or value != value else str(value)
 
 
-def _number(key: str, decimals: int = 3) -> Callable[[Row], str]:
+def number(key: str, decimals: int = 3) -> Callable[[Row], str]:
     return lambda row: fixed(row[key], decimals)
 
 
