@@ -185,5 +185,5 @@ def test_a_sweep_in_which_all_failed_says_why(monkeypatch):
 def test_a_handful_of_validation_events_gives_no_interval_and_no_winner():
     result = run(recipe(meta=["sda"], select={}), FRAME[:60], outcome="died", keep_all=True, jobs=1)
     assert result.tables["contenders"][["low", "lead_low"]].isna().all(axis=None)
-    assert result.findings[0] == "Stacking did not clearly beat a single learner."
+    assert result.findings[0] == "The chosen stack did not clearly beat a single learner."
     assert "fewer than 10 validation patients" in str(result)

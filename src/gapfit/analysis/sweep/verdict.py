@@ -61,11 +61,11 @@ def reach_verdict(panel: str, contenders: pd.DataFrame, stacks: pd.DataFrame, me
 def headline(verdicts: list[Verdict]) -> str:
     better, worse = ([each.panel for each in verdicts if each.standing == side] for side in ("better", "worse"))
     if better and worse:
-        return f"Stacking beat a single learner for {series(better)}, and lost to one for {series(worse)}"
+        return f"The chosen stack beat a single learner for {series(better)}, and lost to one for {series(worse)}"
     if found := better or worse:
         where = f" for {series(found)}" * (len(found) < len(verdicts))
-        return f"Stacking {'beat' if better else 'did worse than'} a single learner{where}"
-    return "Stacking did not clearly beat a single learner"
+        return f"The chosen stack {'beat' if better else 'did worse than'} a single learner{where}"
+    return "The chosen stack did not clearly beat a single learner"
 
 
 def _named(row: dict[str, Any]) -> str:
