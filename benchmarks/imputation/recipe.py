@@ -1,0 +1,35 @@
+"""The recipe `pso-stacking`, with `auto` and scikit-learn's IterativeImputer on the same splits and masks.
+
+python benchmarks/imputation/recipe.py [FILE] [--out DIR]
+"""
+
+import argparse
+import tomllib
+import warnings
+from importlib.resources import files
+
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer
+
+import gapfit
+from gapfit.impute import IMPUTERS, ForeignImputer
+
+
+class Iterative(ForeignImputer):
+    def __init__(self, *, clip: bool = True, random_state=None):
+        super().__init__(IterativeImputer(), clip=clip, random_state=random_state)
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("file", nargs="?", help="a table in place of Wisconsin's")
+parser.add_argument("--out")
+options = parser.parse_args()
+warnings.simplefilter("ignore")
+
+IMPUTERS["iterative"] = Iterative
+study = tomllib.loads((files("gapfit.study") / "recipes/pso-stacking.toml").read_text())
+study["arms"]["stack"]["strategies"] += ["auto", "iterative"]
+study["arms"]["unguided"] = study["arms"]["alone"] | {"imputer": {"pso-stack": {"guided": False}}}
+records = gapfit.run(study, options.file, jobs=1, out=options.out).records.fillna({"settings": ""})
+means = records.groupby(["cohort", "strategy", "settings", "rate"])[["rmse", "mae", "r2"]].mean()
+print(means.unstack().round(4).to_string())
