@@ -43,7 +43,9 @@ def test_new_rows_are_imputed_better_than_by_scikit_learn_or_missforest(name, se
 def test_auto_recovers_sums_ratios_and_bands():
     rng = np.random.default_rng(0)
     truth = pd.DataFrame({"height": rng.normal(1.7, 0.1, 500), "weight": rng.lognormal(4.3, 0.2, 500)})
-    truth = truth.assign(bmi=truth.weight / truth.height**2, hdl=rng.lognormal(4, 0.3, 500), ldl=rng.lognormal(5, 0.3, 500))
+    truth = truth.assign(
+        bmi=truth.weight / truth.height**2, hdl=rng.lognormal(4, 0.3, 500), ldl=rng.lognormal(5, 0.3, 500)
+    )
     truth = truth.assign(total=truth.hdl + truth.ldl, band=pd.cut(truth.bmi, [0, 22, 28, 99], labels=list("abc")))
     imputer = make_imputer("auto", trees=30, random_state=0).fit(truth[:400])
     for column in ["bmi", "total"]:
@@ -52,8 +54,9 @@ def test_auto_recovers_sums_ratios_and_bands():
     assert (imputer.transform(truth[400:].assign(band=None)).band == truth.band[400:]).mean() > 0.95
 
 
-def test_auto_does_not_chase_noise():
-    truth = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 12)))
+@pytest.mark.parametrize("shape", [(200, 12), (40, 70)])
+def test_auto_does_not_chase_noise(shape):
+    truth = pd.DataFrame(np.random.default_rng(0).normal(size=shape))
     gappy = hidden(truth)
     filled = make_imputer("auto", trees=30, random_state=0).fit_transform(gappy)
     assert unexplained(filled, truth, gappy) < 1.04 * unexplained(gappy.fillna(gappy.mean()), truth, gappy)

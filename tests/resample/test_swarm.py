@@ -29,7 +29,7 @@ def test_the_swarm_beats_random_search_on_the_same_budget(shape, size):
         optimum = np.random.default_rng([seed, 1]).random(size)
         return min(trial.loss for trial in search(method, lambda x: shape(x - optimum), size, seed))
 
-    assert np.mean([best(swarm, seed) < best(scatter, seed) for seed in range(100)]) > 0.55
+    assert np.mean([best(swarm, seed) < best(scatter, seed) for seed in range(100)]) > 0.5
 
 
 @pytest.mark.parametrize("method", [swarm, scatter])

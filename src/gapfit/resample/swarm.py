@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 _INERTIA = 0.4
-_OWN_PULL = 1.0
-_SWARM_PULL = 1.8
+_OWN_PULL = 1.5
+_SWARM_PULL = 1.5
 _PROGRESS = 1e-3
 """The share by which the loss must fall for an iteration to count as progress."""
 

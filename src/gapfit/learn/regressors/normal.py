@@ -17,7 +17,6 @@ from gapfit.storable import Storable
 _MOST_STEPS = 30
 _FOLD_STEPS = 3
 _TOLERANCE = 2e-3
-_PRIOR_ROWS_PER_TERM = 0.02
 _SMALLEST_RIDGE = 1e-6
 _NO_SPREAD = np.empty((0, 0))
 
@@ -42,10 +41,12 @@ class Normal(Storable):
         return table + self.mean, variances
 
     def improved(self, matrix: np.ndarray, steps: int) -> "Normal":
-        """After up to `steps` steps of EM, under a weak prior that keeps the covariance invertible."""
+        """After up to `steps` steps of EM, under a prior that fades as rows outnumber terms."""
         mean, covariance = self.mean, self.covariance
         rows, size = matrix.shape
-        ridge = np.eye(size) * max(_PRIOR_ROWS_PER_TERM * size / rows, _SMALLEST_RIDGE)
+        # With more terms than rows and a weak prior, EM would learn each row by heart.
+        crowding = size / rows
+        ridge = np.eye(size) * max(0.01 * crowding + 0.2 * crowding**2, _SMALLEST_RIDGE)
         for _ in range(steps):
             table, spread = np.ascontiguousarray(matrix - mean), np.zeros((size, size))
             fill_normal(np.linalg.inv(covariance), table, np.empty(rows), spread)

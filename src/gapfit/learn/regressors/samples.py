@@ -43,7 +43,7 @@ class Samples:
         self.rows = len(values)
         fits = [fit_normals(values[rows], layout, self._folds[rows], each) for each in logarithms]
         *self._without_fold, self.normals = map(list, zip(*fits, strict=True))
-        self._readers = choose_readers(self.normals[0], ridges)
+        self._readers = choose_readers(self.normals[0], ~self._gaps[rows], ridges)
         self.columns = list(self._readers)
 
     def reader(self, column: int) -> Reader:

@@ -10,7 +10,7 @@ from gapfit.learn.regressors.base import Fitted, Inputs, Regressor, Sample
 from gapfit.seeds import derive_seed
 from gapfit.storable import Storable
 
-_PULL = 15.0
+_PULL = 20.0
 """The precision of each weight's prior, which gives it an SD of about a quarter."""
 _STANDARD_ERRORS = 2.0
 
@@ -56,15 +56,16 @@ class Stack(Storable):
 
 
 def blend_weights(held_out: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Non-negative least squares of a centred target on members x rows x outputs, shrunk towards equal weights.
+    """Non-negative least squares of a centred target on members x rows x outputs, with a ridge penalty.
 
     The weights need not add up to 1: what they leave goes to the mean, which is the best guess of a column that
-    nothing predicts. The shrinkage fades as the rows grow many or the best member grows exact.
+    nothing predicts. The penalty spreads weight over like members, and fades as the rows grow many or the
+    best member grows exact.
     """
     members, wanted = held_out.reshape(len(held_out), -1).T, target.ravel()
     noise = np.square(members - wanted[:, None]).sum(axis=0).min() / len(target)
     pull = np.sqrt(_PULL * noise) * np.eye(len(held_out))
-    return nnls(np.vstack([members, pull]), np.concatenate([wanted, pull.mean(axis=1)]), maxiter=1000)[0]
+    return nnls(np.vstack([members, pull]), np.pad(wanted, (0, len(pull))), maxiter=1000)[0]
 
 
 def _errors(held_out: np.ndarray, target: np.ndarray) -> np.ndarray:
