@@ -25,6 +25,7 @@ class Given(CohortOptions):
     ampute: Labels = Field(default=[])
     driver: Label | None = None
     balance: Labels = Field(default=[])
+    subgroups: Labels = Field(default=[])
 
 
 def bind_cohorts(
@@ -124,7 +125,7 @@ def _with_options(cohort: Cohort, frame: pd.DataFrame, frames: list[pd.DataFrame
             **{key: column(key) for key in ("id", "time", "driver")},
             **{
                 key: list(filter(applies, getattr(options, key))) or getattr(cohort, key)
-                for key in ("ampute", "balance")
+                for key in ("ampute", "balance", "subgroups")
             },
             "drop": list(dict.fromkeys([*cohort.drop, *filter(applies, options.drop)])),
             "keep": list(dict.fromkeys([*cohort.keep, *filter(applies, options.keep)])),

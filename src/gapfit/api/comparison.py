@@ -31,6 +31,7 @@ def compare(
     data: Any,
     outcome: Any,
     *,
+    subgroups: Any = None,
     strategies: Any = None,
     learners: Any = None,
     repeats: int | None = None,
@@ -46,13 +47,14 @@ def compare(
     ----------
     data : a DataFrame, or the path of a CSV file
     outcome : the column to predict
+    subgroups : columns in each of whose groups performance is reported; a number is cut into thirds
     strategies, learners : names, or scikit-learn imputers and classifiers
     repeats : by default 3, and 1 above 5,000 rows
     jobs : worker processes; by default one for each core. Results do not depend on it
     out : a folder to write as the work goes on, so that it can be resumed; or call `save` afterwards
     store_rows : consent to save a recommended model that keeps patients' rows
-    options : `event`, `time`, `horizon`, `censored`, `drop`, `keep`, `keep_all`, `missing` and `id`, as on the
-        command line
+    options : `event`, `time`, `horizon`, `censored`, `drop`, `keep`, `keep_all`, `missing`, `id` and `site`, as
+        on the command line. With `site`, the recommendation rests on held-out sites
 
     Raises `OpenQuestions`, an `InputError`, if a column probably gives the outcome away or a value
     probably means "missing".
@@ -69,7 +71,8 @@ def compare(
 
     name, path, frame = locate(data)
     chosen = validated(CohortOptions, {"outcome": outcome, **options})
-    cohort, frame = read_cohort(Cohort(name=name, data=path, **dict(chosen)), frame)
+    entry = validated(Cohort, {"name": name, "data": path, "subgroups": subgroups, **dict(chosen)})
+    cohort, frame = read_cohort(entry, frame)
     if repeats is None:
         repeats = 1 if len(frame) > _ONE_REPEAT_ABOVE else 3
     design = {"name": name, "goal": "recommend", "seed": seed, "splits": {"repeats": repeats}}

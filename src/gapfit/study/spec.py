@@ -39,6 +39,8 @@ class Cohort(CohortOptions):
     """Columns known to give the outcome away: left out, except by an arm that asks for them."""
     balance: Labels = Field(default=[])
     """Columns that every split must balance."""
+    subgroups: Labels = Field(default=[])
+    """Columns in each of whose groups a recommendation's performance is reported."""
 
     @property
     def file(self) -> Path | None:
