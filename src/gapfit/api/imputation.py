@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from gapfit.analysis.imputation.chains import UNSETTLED
 from gapfit.api.imputation_files import Source
 from gapfit.api.imputation_result import Contest, Imputation
 from gapfit.api.imputation_roles import Roles, find_roles, for_new_table
@@ -26,7 +26,8 @@ from gapfit.study.files import validated
 
 _BEST_GUESS, _PROPER = "auto", "pmm"
 """The defaults. Matching gives values that were observed, so no clipping or rounding biases its draws."""
-_PILED_UP = 0.05
+_SLOW_CELLS = 200_000
+_PILED_UP, _FEW_REPEATS = 0.05, 0.02
 
 
 def complete(
@@ -92,6 +93,10 @@ def complete(
         schema = Schema.learn(roles.usable)
         contest.hold(schema, schema.encode(roles.usable).values)
     fitted = candidates[contest.winner].traced()
+    if roles.usable.size * m > _SLOW_CELLS:
+        log.info(
+            "Imputing %s rows by %s. On a table of this size that takes a while.", f"{len(frame):,}", contest.winner
+        )
     matrices = fitted.fit_usable(roles.usable, roles.groups, reusable)
     own = dict(zip(settings["methods"], map(_name, (methods or {}).values()), strict=True))
     result = Imputation(
@@ -166,12 +171,17 @@ def _cautions(result: Imputation, roles: Roles) -> list[str]:
             "informed them, so to validate a risk model on this table, --ignore its outcome."
         ]
     cautions = []
-    if (patients := int(roles.groups.max()) + 1) < len(roles.groups):
+    if (patients := int(roles.groups.max()) + 1) < (1 - _FEW_REPEATS) * len(roles.groups):
         cautions.append(
             f"The {len(roles.groups):,} rows belong to {patients:,} patients, but each row was drawn on its own, so "
             "pooled intervals may be too short. Keep one row per patient, or use `gapfit effects`, which allows for it."
         )
-    columns: pd.DataFrame = result.columns
+    if unsettled := result.r_hat["column"][result.r_hat["r_hat"] > UNSETTLED].tolist():
+        cautions.append(
+            f"R-hat is above {UNSETTLED} for {listing(unsettled)}, so the chains may not have settled. Run again "
+            "with more --sweeps, or --ignore a column that others nearly determine."
+        )
+    columns = result.columns
     drawn = columns[columns["method"] == "mice"]
     if piled := drawn["column"][drawn["piled_up"] > _PILED_UP].tolist():
         cautions.append(

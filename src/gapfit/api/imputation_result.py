@@ -29,7 +29,7 @@ from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwritin
 KIND = "imputation"
 
 _HIDDEN_SHARE = 0.2
-_DRAWS_TO_AVERAGE = 5
+_DRAWS_TO_AVERAGE, _SHORT_CHAIN = 10, 5
 
 
 @dataclass(eq=False)
@@ -46,9 +46,7 @@ class Contest:
 
     def hold(self, schema: Schema, values: np.ndarray) -> Masking:
         if self.masking is None:
-            imputers = {name: each.by_position(schema.names) for name, each in self.candidates.items()}
-            for imputer in imputers.values():
-                imputer.set_params(m=min(imputer.m, _DRAWS_TO_AVERAGE))
+            imputers = {name: _contestant(each, schema) for name, each in self.candidates.items()}
             left = as_list(self.candidates[self.winner].leave)
             fillable = np.array([name not in left for name in schema.names])
             gappy = fillable & np.isnan(values).any(axis=0)
@@ -68,6 +66,16 @@ class Contest:
     @property
     def winner(self) -> str:
         return next(iter(self.candidates)) if self.masking is None else self.masking.ranking()[0]["imputer"]
+
+
+def _contestant(candidate: ColumnwiseImputer, schema: Schema) -> ColumnwiseImputer:
+    """A copy for the maskings. A few draws' noise would hide what is known, so many short chains stand for them."""
+    imputer = candidate.by_position(schema.names)
+    if imputer.m > 1:
+        imputer.set_params(m=_DRAWS_TO_AVERAGE)
+        for chain in [imputer.method, *imputer.methods.values()]:
+            chain.set_params(sweeps=min(chain.sweeps, _SHORT_CHAIN))
+    return imputer
 
 
 @dataclass(eq=False, repr=False)
@@ -149,6 +157,11 @@ class Imputation:
         contest = self._contest
         return method_ranking(contest.masking) if contest and contest.masking and len(contest.candidates) > 1 else None
 
+    @property
+    def r_hat(self) -> pd.DataFrame:
+        """For each column that chains filled, how far they are from having settled."""
+        return self._traces[1]
+
     def csv(self) -> str:
         """`table` as text, with a file's observed cells as they were typed."""
         return self._source.text(self._spelled())
@@ -166,8 +179,7 @@ class Imputation:
         folder = free_folder(f"{self._source.name}-imputation", None, KIND) if out is None else Path(out)
         refuse_overwriting(folder, self._source.inputs)
         with locked(folder, lambda: obstacle(folder, None, KIND)):
-            # A saved imputer's chains ran on other rows.
-            by_sweep, r_hat = traces(self._imputer, self._filled.any(axis=0) & (self._contest is not None))
+            by_sweep, r_hat = self._traces
             checks = {"columns": self.columns, "accuracy": self.accuracy, "ranking": self.ranking, "r_hat": r_hat}
             tables = {name: pd.DataFrame() if table is None else table for name, table in checks.items()}
             summary: dict[str, Any] = {name: table.to_dict("records") for name, table in tables.items()}
@@ -187,6 +199,11 @@ class Imputation:
     @cached_property
     def _filled(self) -> np.ndarray:
         return np.isnan(self._encoded.values) & ~self._encoded.unreadable
+
+    @cached_property
+    def _traces(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        # A saved imputer's chains ran on other rows.
+        return traces(self._imputer, self._filled.any(axis=0) & (self._contest is not None))
 
     @property
     def _facts(self) -> Facts:

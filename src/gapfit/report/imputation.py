@@ -9,7 +9,6 @@ from pathlib import Path
 import pandas as pd
 
 from gapfit.analysis.imputation.accuracy import GOOD, POOR, UNJUDGED
-from gapfit.analysis.imputation.chains import UNSETTLED
 from gapfit.errors import counted, listing
 from gapfit.report import imputation_figures as figures
 from gapfit.report.page import fixed, write_report
@@ -66,8 +65,7 @@ def write_imputation_report(folder: Path, facts: Facts, tables: Mapping[str, pd.
         facts=facts,
         headline=_headline(facts, columns),
         filled=filled,
-        unsettled=r_hat["column"][r_hat["r_hat"] > UNSETTLED].tolist(),
-        limits={"poor": POOR, "good": GOOD, "unsettled": UNSETTLED, "panels": figures.MOST_PANELS},
+        limits={"poor": POOR, "good": GOOD, "panels": figures.MOST_PANELS},
         error=_error,
     )
 
