@@ -155,7 +155,7 @@ def test_the_command_writes_a_folder_and_replaces_only_its_own(cohort, here):
     assert (here / "out/figures/shift_1.svg").exists()
 
     assert gapfit(command + "out").code == 0
-    assert [path.name for path in (here / "out/figures").iterdir()] == ["forest.svg"]
+    assert {path.name for path in (here / "out/figures").iterdir()} == {"forest.svg", "forest.png"}
     (here / "other").mkdir()
     (here / "other/report.html").write_text("mine")
     assert gapfit(command + "other").code == 2

@@ -9,7 +9,8 @@ import io
 import threading
 import unicodedata
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (4, 3
 WIDTH = 5.0
 """Inches: half of a desktop page, and still legible on a phone."""
 ROW = 0.215
+FONTS = ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"]
 
 _LONGEST_LABEL = 34
 _INCHES_A_LETTER = 0.064
@@ -33,7 +35,7 @@ _STYLE = {
     "svg.fonttype": "none",
     "text.parse_math": False,
     "svg.hashsalt": "gapfit",
-    "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
+    "font.sans-serif": FONTS,
     "font.size": 9.5,
     "text.color": INK,
     "axes.labelcolor": INK,
@@ -56,17 +58,27 @@ _STYLE = {
     "lines.linewidth": 1.8,
     "lines.markersize": 5,
 }
-_SETTINGS_IN_USE = threading.Lock()
+_SETTINGS_IN_USE = threading.RLock()
 
 
-def to_svg(draw: Callable[[], Figure]) -> bytes:
-    """Draw a figure in the report's style, whatever the caller's matplotlib settings, and restore those."""
+@contextmanager
+def report_style() -> Iterator[None]:
+    """Draw in the report's style, whatever the caller's matplotlib settings, and restore those."""
     from matplotlib import style
 
     with _SETTINGS_IN_USE, style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        svg = io.BytesIO()
-        draw().savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+        yield
+
+
+def to_svg(draw: Callable[[], Figure]) -> bytes:
+    with report_style():
+        return svg_of(draw())
+
+
+def svg_of(figure: Figure) -> bytes:
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return svg.getvalue()
 
 

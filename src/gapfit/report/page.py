@@ -15,7 +15,8 @@ import pandas as pd
 
 from gapfit.data.writing import write_atomically, write_csv
 from gapfit.errors import counted
-from gapfit.report.canvas import short_label, to_svg
+from gapfit.report.canvas import report_style, short_label, svg_of
+from gapfit.report.raster import png_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,8 +48,6 @@ def write_report(
     **context: Any,
 ) -> Path:
     """Write tables/, figures/ and report.html, and return the last. Templates get each table as rows."""
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
     folder = Path(folder)
     for name, table in tables.items():
         write_csv(table, folder / "tables" / f"{name}.csv")
@@ -58,10 +57,22 @@ def write_report(
         if draw is None:
             # One left by an earlier run would pass for this run's.
             path.unlink(missing_ok=True)
+            path.with_suffix(".png").unlink(missing_ok=True)
             continue
-        svg = to_svg(draw)
+        with report_style():
+            figure = draw()
+            svg, png = svg_of(figure), png_of(figure)
         write_atomically(path, svg)
+        write_atomically(path.with_suffix(".png"), png)
         figures[name] = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+    page = folder / "report.html"
+    write_atomically(page, render(template, tables=_Rows(tables), figures=figures, **context).encode())
+    return page
+
+
+def render(template: str, figures: Mapping[str, str] | None = None, **context: Any) -> str:
+    """A template as HTML, with all text escaped."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(
         loader=PackageLoader("gapfit.report"),
@@ -72,10 +83,8 @@ def write_report(
     )
     environment.filters |= {"fixed": fixed, "percent": percent, "counted": counted}
     environment.filters |= {"short": short_label, "first_few": first_few}
-    environment.globals |= {"figures": figures, "most_rows": MOST_ROWS}
-    page = folder / "report.html"
-    write_atomically(page, environment.get_template(template).render(tables=_Rows(tables), **context).encode())
-    return page
+    environment.globals |= {"figures": figures or {}, "most_rows": MOST_ROWS}
+    return environment.get_template(template).render(**context)
 
 
 def fixed(value: float, decimals: int = 3) -> str:
