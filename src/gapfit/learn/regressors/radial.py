@@ -54,18 +54,19 @@ class SupportVectors(FittedRadial):
 class KernelRidge(Regressor):
     """Kernel ridge regression of what the first guess leaves, on a basis of fixed size (Nyström's method).
 
-    The centres are random mixtures of all rows, so the fit keeps no patient. The folds choose the penalty, so there
-    is no fit without them.
+    The centres are drawn from a normal distribution like the features', so the fit keeps no patient. The folds
+    choose the penalty, so there is no fit without them.
     """
 
     def cross_fit(self, sample: Sample, seed: int) -> tuple[Fitted, np.ndarray]:
         features, guess = sample.inputs.features, sample.inputs.guesses[:, 0]
         weights = _weights(sample, _SHARPNESS, power=2)
-        mixtures = np.random.default_rng(seed).standard_normal((len(features), _CENTRES)) / len(features) ** 0.5
-        basis = RadialBasis(weights, (features * weights).T @ mixtures)
+        root = np.linalg.cholesky(features.T @ features / len(features) + 1e-6 * np.eye(len(weights)))
+        centres = root @ np.random.default_rng(seed).standard_normal((len(weights), _CENTRES))
+        basis = RadialBasis(weights, weights[:, None] * centres)
         metric = RadialBasis(np.ones(len(weights)), basis.centres).at(basis.centres.T) + 1e-6 * np.eye(_CENTRES)
-        design, root = basis.at(features), np.sqrt(sample.trust)[:, None]
-        rows, wanted = design * root, (sample.target - guess) * root
+        design, trust = basis.at(features), np.sqrt(sample.trust)[:, None]
+        rows, wanted = design * trust, (sample.target - guess) * trust
 
         gram, moment = rows.T @ rows, rows.T @ wanted
         held_out = np.empty((len(_PENALTIES), *guess.shape))
