@@ -86,6 +86,14 @@ def test_accuracy_and_ranking_recover_what_can_be_known():
     assert accuracy.loc["linked", ["score", "error"]].tolist() == pytest.approx([0.9, 1], rel=0.1)
 
 
+def test_a_short_scale_gets_only_its_own_values_and_codes_their_likeliest():
+    frame = pd.DataFrame({"code": [3, 7, 7, 3, 7, 6, None] * 9, "grade": [0, 0.5, 1, 0, None, 0, 0.5] * 9})
+    assert gapfit.complete(frame, "mean").table[:7].to_numpy()[[6, 4], [0, 1]].tolist() == [6, 0.5]
+    coded = gapfit.complete(frame, "mean", categories="code", reusable=True)
+    assert_frame_equal(coded.table[["code"]], frame[["code"]].fillna(7))
+    assert coded.imputer.transform({"code": None, "grade": 1})["code"].item() == 7
+
+
 def test_normal_draws_that_pile_up_at_a_bound_are_pointed_out():
     notes = gapfit.complete(cohort(400)[0], "mice", m=2).notes
     assert [note for note in notes if "Normal draws of 'crp' often" in note]
@@ -107,7 +115,7 @@ def test_an_imputed_number_has_no_more_decimals_than_its_column_and_lies_in_its_
     values = np.array(digits)[:, None] / 10**decimals
     layout = Layout.of_numbers(values.min(axis=0), values.max(axis=0))
     precision = Precision.learn(values, layout, True, {}, ["x"])
-    (number,) = precision.apply(np.array([guess]))
+    number = precision.apply(np.array([[guess]])).item()
     assert values.min() <= number <= values.max()
     assert float(f"{number:.{decimals}f}") == number
     assert (precision.apply(values) == values).all()

@@ -38,6 +38,7 @@ def complete(
     methods: Mapping[Any, Any] | None = None,
     bounds: Mapping[Any, Any] | None = None,
     missing: Mapping[Any, Any] | None = None,
+    categories: Any = None,
     leave: Any = None,
     ignore: Any = None,
     keep: Any = None,
@@ -54,6 +55,8 @@ def complete(
         By default "auto" or, for `m` above 1, "pmm". Of a list, the most accurate over `repeats` maskings is used.
     methods, bounds, missing
         For some columns, as in {"chol": "pmm"}, {"chol": (100, 600)} and {"chol": [0]}.
+    categories
+        Columns whose numbers are unordered codes.
     leave, ignore
         Columns whose gaps stay. Those to `leave` still inform the others.
     keep, id
@@ -69,7 +72,7 @@ def complete(
     options = validated(CohortOptions, {"missing": missing, "keep": keep, "drop": ignored, "id": id})
     if imputer is not None:
         fitting = {"method": method, "methods": methods, "bounds": bounds, "leave": leave, "ignore": ignore}
-        for name, value in (fitting | {"m": m != 1, "sweeps": sweeps}).items():
+        for name, value in (fitting | {"categories": categories, "m": m != 1, "sweeps": sweeps}).items():
             if as_list(value or None):
                 raise InputError(f"A saved imputer keeps its own settings, so it takes no {name!r}. Leave that out.")
         return _apply(imputer, source, options)
@@ -82,7 +85,7 @@ def complete(
         split_list([method]) if isinstance(method, str) else [method] if hasattr(method, "fit") else as_list(method)
     )
     general = {_name(each): making.of(each) for each in listed or [_PROPER if m > 1 else _BEST_GUESS]}
-    roles = find_roles(frame, options)
+    roles = find_roles(frame, options).with_categories(as_list(categories))
     settings = _column_settings(roles, making, methods or {}, bounds or {}, as_list(leave))
     candidates = {
         name: ColumnwiseImputer(method=made, m=m, random_state=seed, **settings) for name, made in general.items()
@@ -176,7 +179,8 @@ def _cautions(result: Imputation, roles: Roles) -> list[str]:
             f"The {len(roles.groups):,} rows belong to {patients:,} patients, but each row was drawn on its own, so "
             "pooled intervals may be too short. Keep one row per patient, or use `gapfit effects`, which allows for it."
         )
-    if unsettled := result.r_hat["column"][result.r_hat["r_hat"] > UNSETTLED].tolist():
+    # Two chains pass the limit too often by chance.
+    if result.m > 2 and (unsettled := result.r_hat["column"][result.r_hat["r_hat"] > UNSETTLED].tolist()):
         cautions.append(
             f"R-hat is above {UNSETTLED} for {listing(unsettled)}, so the chains may not have settled. Run again "
             "with more --sweeps, or --ignore a column that others nearly determine."

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from gapfit.errors import InputError, listing
 from gapfit.impute.columnwise import ColumnwiseImputer
 from gapfit.options import option_text
 
+_MOST_LEVELS = 100
 _REASONS = {
     "identifier": "an identifier",
     "free_text": "free text",
@@ -49,6 +50,16 @@ class Roles:
                 "Leave it out or, if it is a measurement, --keep it."
             )
         return spelled
+
+    def with_categories(self, names: Iterable[Hashable]) -> "Roles":
+        """These roles, with some columns of numbers read as unordered codes."""
+        coded = self.informing(names, "categories")
+        for name in coded:
+            if (count := self.usable[name].nunique()) > min(_MOST_LEVELS, max(10, self.usable[name].count() / 2)):
+                raise InputError(
+                    f"Column {name!r} has {count:,} different values, too many for categories. Leave it out."
+                )
+        return replace(self, usable=self.usable.astype(dict.fromkeys(coded, "category")))
 
 
 def find_roles(frame: pd.DataFrame, options: CohortOptions) -> Roles:

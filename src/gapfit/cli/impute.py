@@ -32,6 +32,7 @@ def impute(
     bounds: Annotated[
         Columns, option.listed("COL=LOW:HIGH,..", "Limits of imputed values. By default, the observed range.")
     ] = None,
+    categories: Annotated[Columns, option.listed("COL,..", "Columns whose numbers are unordered codes.")] = None,
     leave: Annotated[Columns, option.listed("COL,..", "Columns that keep their gaps, but inform the others.")] = None,
     ignore: Annotated[Columns, option.listed("COL,..", "Columns that keep their gaps, and inform nothing.")] = None,
     keep: Annotated[Columns, option.listed("COL,..", "Use columns as they are, though the audit doubts them.")] = None,
@@ -54,6 +55,7 @@ def impute(
     settings: dict[str, Any] = {"methods": _pairs("column-method", column_method), "bounds": _bounds(bounds)}
     settings |= {"missing": _missing_codes(missing), "leave": split_list(leave), "ignore": split_list(ignore)}
     settings |= {"keep": split_list(keep), "id": id, "sweeps": sweeps, "repeats": repeats, "seed": seed}
+    settings["categories"] = split_list(categories)
     result = complete(data, method, m=m, reusable=save is not None, imputer=imputer, **settings)
 
     log = logging.getLogger("gapfit")

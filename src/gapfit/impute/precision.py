@@ -11,6 +11,7 @@ from gapfit.errors import InputError
 from gapfit.storable import Storable
 
 _MOST_DECIMALS = 12
+_MOST_STEPS, _CELLS_A_STEP = 10, 5
 _SHARE_THAT_FITS = 0.95
 """Of a column's distinct values. The rest may be an earlier imputation, or a float's stray digits."""
 
@@ -23,13 +24,16 @@ class Precision(Storable):
     """Ten to the power of the decimals, or NaN where numbers are not rounded."""
     low: np.ndarray
     high: np.ndarray
+    steps: list[np.ndarray]
+    """The values of a short scale, such as 0, 0.5, 1 or the codes 3, 6, 7; empty for any other column."""
 
     @classmethod
     def learn(
         cls, values: np.ndarray, layout: Layout, clip: bool, bounds: Mapping[int, Any], names: Sequence[Hashable]
     ) -> "Precision":
         """With `clip`, an end that `bounds` leaves open is the observed one."""
-        scale = np.array([_scale(np.unique(cells[~np.isnan(cells)])) for cells in values.T])
+        seen = [np.unique(cells[~np.isnan(cells)]) for cells in values.T]
+        scale = np.array([_scale(distinct) for distinct in seen])
         closed = (layout.levels > 0) | clip
         low, high = np.where(closed, layout.low, -np.inf), np.where(closed, layout.high, np.inf)
         for j, ends in bounds.items():
@@ -44,12 +48,20 @@ class Precision(Storable):
                 f"No value with the decimals of column {names[j]!r} lies between {low[j]:g} and {high[j]:g}. "
                 "Give its lower bound first, and widen the two."
             )
-        return cls(scale, inner_low, inner_high)
+        most = np.minimum(np.sum(~np.isnan(values), axis=0) // _CELLS_A_STEP, _MOST_STEPS) * (
+            clip & (layout.levels == 0)
+        )
+        steps = [own[(own >= low[j]) & (own <= high[j]) & (len(own) <= most[j])] for j, own in enumerate(seen)]
+        return cls(scale, inner_low, inner_high, steps)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         rounded = np.where(np.isnan(self.scale), values, np.rint(values * self.scale) / self.scale)
         # Adding zero turns -0.0 into 0.0.
-        return np.clip(rounded, self.low, self.high) + 0.0
+        possible = np.clip(rounded, self.low, self.high) + 0.0
+        for j, steps in enumerate(self.steps):
+            if len(steps):
+                possible[:, j] = steps[np.searchsorted((steps[:-1] + steps[1:]) / 2, values[:, j])]
+        return possible
 
 
 def _scale(distinct: np.ndarray) -> float:
