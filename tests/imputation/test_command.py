@@ -12,6 +12,8 @@ import pytest
 from cohorts import table
 from commands import gapfit
 
+TEXT_FILES = (".html", ".json", ".csv", ".svg")
+
 
 def cells(text, delimiter=","):
     header, *rows = csv.reader(io.StringIO(text), delimiter=delimiter)
@@ -140,7 +142,7 @@ def test_the_report_has_its_checks_and_no_patient(typed):
     assert summary["ranking"][0]["method"] == summary["method"]
     shares = pd.read_csv("r/tables/distributions.csv").groupby("column")[["observed", "imputed"]].sum()
     np.testing.assert_allclose(shares, 1)
-    everything = "".join(path.read_text() for path in Path("r").rglob("*.*") if path.is_file())
+    everything = "".join(path.read_text() for path in Path("r").rglob("*") if path.suffix in TEXT_FILES)
     assert not re.search(r"Seen again|/03/2021|\b000700\b", everything)
 
     assert gapfit("gapfit impute export.csv --method mean --repeats 1 --report r").code == 0

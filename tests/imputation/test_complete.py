@@ -84,6 +84,9 @@ def test_accuracy_and_ranking_recover_what_can_be_known():
     accuracy = result.accuracy.set_index("column")
     assert accuracy["verdict"].to_dict() == {"alone": "poor", "linked": "good"}
     assert accuracy.loc["linked", ["score", "error"]].tolist() == pytest.approx([0.9, 1], rel=0.1)
+    assert result.figures == ["distributions", "accuracy"]
+    assert [text.get_text() for text in result.plot("accuracy").axes[0].texts] == ["alone", "linked"]
+    assert "hotdeck" in result._repr_html_()
 
 
 def test_a_short_scale_gets_only_its_own_values_and_codes_their_likeliest():

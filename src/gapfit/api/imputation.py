@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from gapfit.analysis.imputation.chains import UNSETTLED
+from gapfit.api.imputation_contest import Contest
 from gapfit.api.imputation_files import Source
-from gapfit.api.imputation_result import Contest, Imputation
+from gapfit.api.imputation_result import Imputation
 from gapfit.api.imputation_roles import Roles, find_roles, for_new_table
 from gapfit.api.progress import log
 from gapfit.audit import CohortOptions

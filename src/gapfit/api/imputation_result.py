@@ -3,9 +3,9 @@
 import os
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -13,73 +13,28 @@ import pandas as pd
 from gapfit.analysis.imputation.accuracy import column_accuracy, method_ranking
 from gapfit.analysis.imputation.chains import traces
 from gapfit.analysis.imputation.distributions import distributions
+from gapfit.api.display import Displayed, Shown
+from gapfit.api.imputation_contest import HIDDEN_SHARE, Contest
 from gapfit.api.imputation_files import Source, stacked
 from gapfit.api.progress import log
 from gapfit.api.results import write_summary
 from gapfit.data.frames import as_list
 from gapfit.data.labels import blank_codes
-from gapfit.data.schema import Encoded, Schema
+from gapfit.data.schema import Encoded
 from gapfit.errors import InputError
 from gapfit.impute.columnwise import ColumnwiseImputer
-from gapfit.impute.masking import Masking, mask_and_score
-from gapfit.report.imputation import Facts, imputation_text, write_imputation_report
-from gapfit.seeds import derive_seed
+from gapfit.report.imputation import Facts, imputation_drawings, imputation_text, write_imputation_report
+from gapfit.report.page import Drawings
 from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 KIND = "imputation"
 
-_HIDDEN_SHARE = 0.2
-_DRAWS_TO_AVERAGE, _SHORT_CHAIN = 10, 5
-
-
-@dataclass(eq=False)
-class Contest:
-    """Imputers, to be judged on hidden cells of the columns that they fill."""
-
-    candidates: dict[str, ColumnwiseImputer]
-    groups: np.ndarray
-    repeats: int
-    seed: int
-    every_column: bool
-    masking: Masking | None = None
-    judged: np.ndarray = field(init=False)
-
-    def hold(self, schema: Schema, values: np.ndarray) -> Masking:
-        if self.masking is None:
-            imputers = {name: _contestant(each, schema) for name, each in self.candidates.items()}
-            left = as_list(self.candidates[self.winner].leave)
-            fillable = np.array([name not in left for name in schema.names])
-            gappy = fillable & np.isnan(values).any(axis=0)
-            self.judged = gappy if gappy.any() and not self.every_column else fillable
-            self.masking = mask_and_score(
-                imputers,
-                values,
-                schema.layout,
-                derive_seed(self.seed, "masking"),
-                repeats=self.repeats,
-                rate=_HIDDEN_SHARE,
-                groups=self.groups,
-                columns=self.judged,
-            )
-        return self.masking
-
-    @property
-    def winner(self) -> str:
-        return next(iter(self.candidates)) if self.masking is None else self.masking.ranking()[0]["imputer"]
-
-
-def _contestant(candidate: ColumnwiseImputer, schema: Schema) -> ColumnwiseImputer:
-    """A copy for the maskings. A few draws' noise would hide what is known, so many short chains stand for them."""
-    imputer = candidate.by_position(schema.names)
-    if imputer.m > 1:
-        imputer.set_params(m=_DRAWS_TO_AVERAGE)
-        for chain in [imputer.method, *imputer.methods.values()]:
-            chain.set_params(sweeps=min(chain.sweeps, _SHORT_CHAIN))
-    return imputer
-
 
 @dataclass(eq=False, repr=False)
-class Imputation:
+class Imputation(Displayed):
     """What `complete` made."""
 
     _source: Source
@@ -179,13 +134,11 @@ class Imputation:
         folder = free_folder(f"{self._source.name}-imputation", None, KIND) if out is None else Path(out)
         refuse_overwriting(folder, self._source.inputs)
         with locked(folder, lambda: obstacle(folder, None, KIND)):
-            by_sweep, r_hat = self._traces
-            checks = {"columns": self.columns, "accuracy": self.accuracy, "ranking": self.ranking, "r_hat": r_hat}
-            tables = {name: pd.DataFrame() if table is None else table for name, table in checks.items()}
-            summary: dict[str, Any] = {name: table.to_dict("records") for name, table in tables.items()}
-            shares = distributions(self._encoded.values, self._matrices, self._filled, self._imputer.schema_)
-            write_summary(folder, {"kind": KIND, **vars(self._facts), **summary})
-            write_imputation_report(folder, self._facts, tables | {"traces": by_sweep, "distributions": shares})
+            checks = {
+                name: self._tables[name].to_dict("records") for name in ("columns", "accuracy", "ranking", "r_hat")
+            }
+            write_summary(folder, {"kind": KIND, **vars(self._facts), **checks})
+            write_imputation_report(folder, self._facts, self._tables)
         return folder
 
     def logged(self) -> Self:
@@ -196,6 +149,28 @@ class Imputation:
     def __repr__(self) -> str:
         return imputation_text(self._facts, self.columns, self.ranking)
 
+    def _shown(self) -> Shown:
+        sentences = [*imputation_text(self._facts, self.columns, None).splitlines(), *self.notes]
+        tables = {"Methods": self.ranking, "Columns": self.columns.drop(columns="piled_up")}
+        return Shown(sentences, {caption: table for caption, table in tables.items() if table is not None})
+
+    def _drawings(self) -> Drawings:
+        # Drawn only when asked for, since the accuracy takes further fits.
+        drawn = {"distributions": self._filled.any(), "accuracy": self._contest, "traces": len(self.r_hat)}
+        return {name: partial(self._draw, name) if shown else None for name, shown in drawn.items()}
+
+    def _draw(self, name: str) -> "Figure":
+        if (draw := imputation_drawings(self._tables)[name]) is None:
+            raise InputError("Too few cells could be hidden to judge any column. See the table `accuracy` instead.")
+        return draw()
+
+    @cached_property
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        shares = distributions(self._encoded.values, self._matrices, self._filled, self._imputer.schema_)
+        tables = {"columns": self.columns, "accuracy": self.accuracy, "ranking": self.ranking}
+        tables |= {"distributions": shares, "traces": self._traces[0], "r_hat": self.r_hat}
+        return {name: pd.DataFrame() if table is None else table for name, table in tables.items()}
+
     @cached_property
     def _filled(self) -> np.ndarray:
         return np.isnan(self._encoded.values) & ~self._encoded.unreadable
@@ -203,14 +178,14 @@ class Imputation:
     @cached_property
     def _traces(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         # A saved imputer's chains ran on other rows.
-        return traces(self._imputer, self._filled.any(axis=0) & (self._contest is not None))
+        return traces(self._imputer, np.logical_and(self._filled.any(axis=0), self._contest is not None))
 
     @property
     def _facts(self) -> Facts:
         repeats = self._contest.repeats if self._contest else 0
         seed = self._imputer.random_state
         return Facts(
-            self._source.name, len(self._source.frame), self.method, self.m, seed, repeats, _HIDDEN_SHARE, self.notes
+            self._source.name, len(self._source.frame), self.method, self.m, seed, repeats, HIDDEN_SHARE, self.notes
         )
 
     def _without_codes(self, frame: pd.DataFrame) -> pd.DataFrame:

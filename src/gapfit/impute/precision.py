@@ -43,7 +43,7 @@ class Precision(Storable):
         # Inwards, so that a value held at a bound has the column's decimals too.
         inner_low = np.where(np.isnan(scale), low, np.ceil(np.round(low * scale, 6)) / scale)
         inner_high = np.where(np.isnan(scale), high, np.floor(np.round(high * scale, 6)) / scale)
-        for j in np.flatnonzero(inner_low > inner_high):
+        for j in np.flatnonzero(inner_low > inner_high).tolist():
             raise InputError(
                 f"No value with the decimals of column {names[j]!r} lies between {low[j]:g} and {high[j]:g}. "
                 "Give its lower bound first, and widen the two."

@@ -11,7 +11,7 @@ import pandas as pd
 from gapfit.analysis.imputation.accuracy import GOOD, POOR, UNJUDGED
 from gapfit.errors import counted, listing
 from gapfit.report import imputation_figures as figures
-from gapfit.report.page import fixed, write_report
+from gapfit.report.page import Drawings, fixed, write_report
 
 
 @dataclass(frozen=True)
@@ -46,21 +46,25 @@ def imputation_text(facts: Facts, columns: pd.DataFrame, ranking: pd.DataFrame |
     return "\n".join(lines)
 
 
-def write_imputation_report(folder: Path, facts: Facts, tables: Mapping[str, pd.DataFrame]) -> Path:
+def imputation_drawings(tables: Mapping[str, pd.DataFrame]) -> Drawings:
     """`tables` are columns, accuracy, ranking, distributions, traces and r_hat; any but the first may be empty."""
     columns, accuracy, r_hat = tables["columns"], tables["accuracy"], tables["r_hat"]
     judged = accuracy[accuracy["verdict"] != UNJUDGED] if len(accuracy) else accuracy
-    drawings = {
+    return {
         "accuracy": partial(figures.accuracy, judged) if len(judged) else None,
         "distributions": partial(figures.distributions, tables["distributions"]) if columns["filled"].any() else None,
         "traces": partial(figures.traces, tables["traces"], r_hat) if len(r_hat) else None,
     }
+
+
+def write_imputation_report(folder: Path, facts: Facts, tables: Mapping[str, pd.DataFrame]) -> Path:
+    columns = tables["columns"]
     filled = dict(zip(columns["column"], columns["filled"], strict=True))
     return write_report(
         folder,
         "imputation.html",
         tables,
-        drawings,
+        imputation_drawings(tables),
         cohort=facts.name,
         facts=facts,
         headline=_headline(facts, columns),

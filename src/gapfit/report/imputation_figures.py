@@ -10,7 +10,7 @@ import pandas as pd
 
 from gapfit.report import canvas
 from gapfit.report.canvas import BLUE, GREY, ORANGE, PALE_BLUE
-from gapfit.report.multiples import Multiples, Row, column, grouped
+from gapfit.report.multiples import Multiples, Panels, Row, column, grouped
 from gapfit.report.page import MOST_ROWS
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ def accuracy(table: pd.DataFrame) -> Figure:
 
 def distributions(table: pd.DataFrame) -> Figure:
     columns = list(grouped(table, "column").items())[:MOST_PANELS]
-    legend = {"Observed": {"color": _OBSERVED, "linewidth": 7}, "Imputed": {"color": ORANGE}}
-    panels = {(str(name),): rows for (name,), rows in columns}
+    legend: dict[str, Row] = {"Observed": {"color": _OBSERVED, "linewidth": 7}, "Imputed": {"color": ORANGE}}
+    panels: Panels = {(str(name),): rows for (name,), rows in columns}
     made = Multiples(panels, y_label="Share of cells", height=1.1, below=0.42, legend=legend)
     for axes, rows in made.each():
         if pd.isna(rows[0]["level"]):
@@ -66,7 +66,8 @@ def _levels(axes: Axes, rows: list[Row], inches: float) -> None:
 
 def traces(table: pd.DataFrame, r_hat: pd.DataFrame) -> Figure:
     """Two panels, of the mean and the SD, for each of the least settled columns."""
-    by_column, panels, drawn = grouped(table[table["chain"] <= _MOST_CHAINS], "column"), {}, []
+    by_column, drawn = grouped(table[table["chain"] <= _MOST_CHAINS], "column"), []
+    panels: dict[tuple[str, ...], list[Row]] = {}
     for row in r_hat[:_MOST_TRACED].to_dict("records"):
         for name, label in [("mean", "mean"), ("sd", "SD")]:
             settling = row[f"r_hat_{name}"]
