@@ -14,6 +14,7 @@ from gapfit.learn import Learner, Training
 from gapfit.learn.calibration import CALIBRATIONS, Isotonic, Platt
 from gapfit.model.method import Method, PoolBy
 from gapfit.model.mia import Attributes
+from gapfit.model.recalibration import Updated
 from gapfit.model.strategy import Pooling
 from gapfit.resample.folds import bootstrap_rows
 from gapfit.resample.search import Choice
@@ -63,7 +64,7 @@ class Ensemble(Storable):
     pooling: Pooling
     flagged: np.ndarray
     complete_only: bool
-    calibration: Platt | Isotonic | None = None
+    calibration: Platt | Isotonic | Updated | None = None
     pool_by: PoolBy = "mean"
     mia: Attributes | None = None
 
