@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from analysis.simulation.small_studies import GAPS, every_arm, planted, run
+from analysis.simulation.small_studies import GAPS, censored, every_arm, planted, run
 from report.test_browser import OVERFLOW, TEXT_OUTSIDE_FIGURE
 from report.test_browser import test_the_page_stands_alone_and_fits_desktop_and_phone as check_page
 
@@ -17,17 +17,22 @@ PLAIN = {"strategies": ["mean", "median", "mice"], "learners": ["logistic"]}
 ONE_GAP = {"mechanisms": ["mcar"], "rates": [0.3]}
 ALWAYS = {"heatmap", "heatmap_slope", "calibration", "decision_curves"}
 PAIRED = ALWAYS | {"paired", "decision_margins"}
+TESTED = PAIRED | {"critical_differences", "posterior"}
 DESIGNS = {
     "one repeat": (PLAIN | GAPS, {"repeats": 1}, PAIRED | {"by_rate", "by_mechanism"}),
     "three cohorts": (PLAIN | ONE_GAP, {"repeats": 2, "cohorts": "xyz"}, PAIRED | {"transfer", "transfer_ranks"}),
     "no gaps": (PLAIN | {"reference": True}, {"splits": {"method": "kfold", "folds": 2}}, PAIRED),
+    "a rate of zero": (PLAIN | GAPS | {"rates": [0, 0.3]}, {}, TESTED | {"by_rate", "by_mechanism"}),
+    "feature subsets": (PLAIN | ONE_GAP, {"select": {"features": [2, 4]}}, TESTED | {"posterior_by_learner"}),
+    "no learner": (ONE_GAP | {"strategies": ["mean", "mice"]}, {}, {"imputers"}),
+    "no learner, no gaps": ({"strategies": ["mean"]}, {"repeats": 1}, set()),
     "one strategy": (PLAIN | ONE_GAP | {"strategies": ["mean"], "rates": [0.1, 0.3]}, {}, ALWAYS | {"by_rate"}),
     "reference only": ({"learners": ["logistic"], "reference": True}, {}, set()),
     "complete cases only": (PLAIN | ONE_GAP | {"strategies": ["complete-case"]}, {}, set()),
     "grids": (
         PLAIN | ONE_GAP | {"imputer": {"mice": {"m": [2, 3]}}, "repair": {"calibration": ["none", "platt"]}},
         {"analysis": {"metric": "slope"}},
-        PAIRED - {"heatmap_slope"} | {"critical_differences"},
+        TESTED - {"heatmap_slope"} | {"posterior_by_learner"},
     ),
 }
 
@@ -84,7 +89,7 @@ def test_the_page_stands_alone_and_keeps_names_as_text(tab, full, tmp_path):
     check_page(tab, full, tmp_path)
     assert tab.locator(".injected").count() == 0
     assert MARKUP in tab.locator("#table-cohorts td").all_text_contents()
-    assert set(full.result.findings) <= set(tab.locator("li, #caution").all_text_contents())
+    assert set(full.result.findings) <= set(tab.locator("li, #caution, #finding-protocol dd").all_text_contents())
 
 
 def test_the_first_screen_says_what_the_repeats_measure(tab, full):
@@ -112,3 +117,22 @@ def test_no_label_is_cut_off_and_the_page_fits_paper(tab, full):
     tab.emulate_media(media="print")
     tab.set_viewport_size({"width": 680, "height": 1000})
     assert tab.evaluate(OVERFLOW) == 0
+
+
+def test_the_first_screen_states_the_protocol(tab, tmp_path):
+    study = censored(tmp_path)
+    page = study.folder / "report.html"
+    tab.goto(page.as_uri())
+    protocol = tab.locator("#finding-protocol")
+    assert protocol.bounding_box()["y"] + protocol.bounding_box()["height"] < 720
+    for words in ("horizon, 0.5", "overstates risk", "Kaplan-Meier", "median"):
+        assert words in protocol.inner_text()
+    assert "imputed from themselves" not in protocol.inner_text()
+    assert "overlap-corrected" in tab.locator("#finding-posterior").inner_text()
+    assert "Competing: 2" in tab.locator("#patients-1").text_content()
+    assert tab.locator("#table-outliers").count() == 1
+    assert tab.evaluate(OVERFLOW) == 0
+    assert_no_stray_values(page)
+    for figure in study.folder.glob("figures/posterior*.svg"):
+        tab.goto(figure.as_uri())
+        assert tab.evaluate(TEXT_OUTSIDE_FIGURE) == [], figure.name

@@ -12,12 +12,18 @@ import pandas as pd
 
 from gapfit.analysis.simulation import TOPICS, SimulationAnalysis
 from gapfit.analysis.simulation.phrases import condition_name, tested_name
+from gapfit.analysis.sweep.protocol import protocol_tables
 from gapfit.metrics import METRICS
 from gapfit.report import simulation_figures as draw
+from gapfit.report import simulation_gains, sweep_figures
+from gapfit.report.cohort import cohort_drawings
 from gapfit.report.heatmap import heatmap
 from gapfit.report.multiples import grouped, styles
 from gapfit.report.page import Drawings, write_report
-from gapfit.report.simulation_tables import show
+from gapfit.report.simulation_tables import VIEWS, show
+from gapfit.report.simulation_views import views
+from gapfit.report.sweep_tables import protocol_views
+from gapfit.study.cohorts import APART
 from gapfit.study.entries import REFERENCE
 
 if TYPE_CHECKING:
@@ -26,20 +32,33 @@ if TYPE_CHECKING:
 
 def write_simulation_report(folder: str | os.PathLike[str], analysis: SimulationAnalysis) -> Path:
     """Write report.html, tables/ and figures/ about a simulation study; return the page's path."""
-    for name in {name for topic in TOPICS.values() for name in topic.tables.split()} - set(analysis.tables):
+    names = [name for topic in TOPICS.values() for name in topic.tables.split()]
+    for path in [path for name in names for path in Path(folder, "tables").glob(f"{name}.csv")]:
         # One left by an earlier analysis would pass for this one's.
-        Path(folder, "tables", f"{name}.csv").unlink(missing_ok=True)
+        if path.stem not in analysis.tables:
+            path.unlink()
     design = analysis.design
+    reviewed = {} if "review" in analysis.left_out else protocol_tables(design.stored)
+    written = views(analysis) | (protocol_views(reviewed) if reviewed else {})
+    described = {name: facts.overview for name, facts in design.facts.items() if not facts.name.endswith(APART)}
+    patterns = {
+        f"missing_patterns_{place}": cohort_drawings(overview)["missing_patterns"]
+        for place, overview in enumerate(described.values(), start=1)
+    }
     return write_report(
         folder,
         "simulation.html",
         analysis.tables,
-        _drawings(analysis),
+        {**_drawings(analysis), **patterns},
         cohort=design.study.name,
         analysis=analysis,
         design=design,
         topics=TOPICS,
-        show=partial(show, analysis=analysis),
+        show=lambda name: show(name, analysis) if name in VIEWS else written.get(name),
+        described=described,
+        reviewed={name: table.to_dict("records") for name, table in reviewed.items()},
+        most_violins=sweep_figures.MOST_VIOLINS,
+        scales={name: tested_name(name) for name in design.change_metrics},
         metric=METRICS[design.metric],
         scale=tested_name(design.metric),
         calibrated_under=condition_name(*_one_condition(analysis)),
@@ -90,7 +109,15 @@ def _drawings(analysis: SimulationAnalysis) -> Drawings:
     reference = rows("reference", metric=design.metric)
     paired = partial(dots, value="difference", label=f"Mean difference in {scale}", guide=0, margin=design.margin)
     arms = partial(dots, by="strategy", value="mean")
+    ridges = partial(
+        simulation_gains.posteriors, densities=rows("posterior_densities"), label=f"Difference from {baseline}"
+    )
     figures: dict[str, tuple[Callable[[pd.DataFrame], Figure], pd.DataFrame]] = {
+        "posterior": (partial(ridges, by="metric"), rows("posterior", overall=True)),
+        "posterior_by_learner": (partial(ridges, by="learner"), rows("posterior", overall=False, metric=design.metric)),
+        "imputers": (simulation_gains.imputers, rows("imputers")),
+        "searches": (simulation_gains.searches, rows("searches")),
+        "violins": (sweep_figures.violins, rows("densities")),
         "heatmap": (partial(heatmap, metric=metric), cells(design.metric)),
         "heatmap_slope": (
             partial(heatmap, metric=METRICS["slope"], decimals=2),

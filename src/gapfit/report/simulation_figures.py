@@ -26,7 +26,7 @@ def _panels(table: pd.DataFrame) -> Panels:
     return grouped(table, "cohort", "learner")
 
 
-def _lines(
+def lines(
     panels: Panels, by: str, looks: Looks, x: str, y: str, x_label: str, y_label: str, **guides: Row
 ) -> Multiples:
     """A line for each value of `by`. An `x` that is text is spaced evenly."""
@@ -52,7 +52,7 @@ def by_rate(table: pd.DataFrame, reference: pd.DataFrame, label: str) -> Figure:
     panels = _panels(table.assign(x=table["rate"] + table["mechanism"].map(shifts)))
     levels = _panels(reference)
     guides = {"complete data": GUIDE} if levels else {}
-    made = _lines(panels, "mechanism", looks, "x", "mean", "Share of cells hidden", label, **guides)
+    made = lines(panels, "mechanism", looks, "x", "mean", "Share of observed cells hidden", label, **guides)
     for key, axes in made.axes.items():
         for (name,), rows in grouped(panels[key], "mechanism").items():
             x, mean, sd = (np.array(column(rows, each)) for each in ("x", "mean", "sd"))
@@ -71,7 +71,7 @@ def _segments(*ends: Sequence[float] | np.ndarray) -> list[np.ndarray]:
 
 
 def by_mechanism(table: pd.DataFrame, looks: Looks, label: str) -> Figure:
-    return _lines(_panels(table), "strategy", looks, "mechanism", "mean", "", label).share("y")
+    return lines(_panels(table), "strategy", looks, "mechanism", "mean", "", label).share("y")
 
 
 def other_mechanisms(table: pd.DataFrame, looks: Looks, label: str) -> Figure:
@@ -80,7 +80,7 @@ def other_mechanisms(table: pd.DataFrame, looks: Looks, label: str) -> Figure:
 
 
 def transfer_ranks(table: pd.DataFrame, looks: Looks) -> Figure:
-    made = _lines(grouped(table, "learner"), "strategy", looks, "cohort", "mean_rank", "", "Mean rank")
+    made = lines(grouped(table, "learner"), "strategy", looks, "cohort", "mean_rank", "", "Mean rank")
     for axes, rows in made.each():
         axes.set_ylim(len(set(column(rows, "strategy"))) + 0.2, 0.8)
         axes.locator_params(axis="y", nbins=6, integer=True)
@@ -89,7 +89,7 @@ def transfer_ranks(table: pd.DataFrame, looks: Looks) -> Figure:
 
 def calibration(table: pd.DataFrame, looks: Looks) -> Figure:
     panels = _panels(table)
-    made = _lines(panels, "strategy", looks, "predicted", "observed", "Predicted risk", "Event rate", ideal=GUIDE)
+    made = lines(panels, "strategy", looks, "predicted", "observed", "Predicted risk", "Observed risk", ideal=GUIDE)
     for axes, rows in made.each():
         end = min(1.02, 1.1 * max(*column(rows, "predicted"), *column(rows, "observed"), 0.001))
         axes.plot([0, end], [0, end], **GUIDE)
@@ -103,7 +103,7 @@ def net_benefit(table: pd.DataFrame, by: str, looks: Looks, label: str) -> Figur
     dashes = zip(dict.fromkeys(table[by]), cycle(["-", "--", ":"]))
     plain = {name: looks[name] | {"marker": "", "linestyle": style} for name, style in dashes}
     guides = {"treat all": GUIDE} if "treat_all" in table else {}
-    made = _lines(_panels(table), by, plain, "threshold", "net_benefit", "Risk threshold", label, **guides)
+    made = lines(_panels(table), by, plain, "threshold", "net_benefit", "Risk threshold", label, **guides)
     for axes, rows in made.each():
         for (name,), found in grouped(rows, by).items():
             x, low, high = (column(found, key) for key in ("threshold", "p10", "p90"))
@@ -120,7 +120,7 @@ def net_benefit(table: pd.DataFrame, by: str, looks: Looks, label: str) -> Figur
 
 def traces(table: pd.DataFrame) -> Figure:
     panels, looks = grouped(table, "cohort", "strategy"), styles(table["condition"])
-    made = _lines(panels, "condition", looks, "sweep", "change", "Sweep", "Change, in SDs")
+    made = lines(panels, "condition", looks, "sweep", "change", "Sweep", "Change, in SDs")
     for axes in made.axes.values():
         axes.set_ylim(0, 1.1 * table["change"].max() or 1)
         axes.locator_params(axis="x", nbins=7, integer=True)

@@ -40,6 +40,7 @@ VIEWS = {
     "cohorts": View(
         "cohorts", "cohort outcome", "patients rows events predictors events_per_predictor test incomplete_rows"
     ),
+    "tables": View("cohorts", "cohort", "patients rows predictors incomplete_rows"),
     "predictors": View("predictors", "cohort column kind", "observed typical"),
     "arms": View("arms", "arm cohorts mechanisms rates strategies learners", "records"),
     "reference": View("reference", "cohort learner", "metrics"),
@@ -79,6 +80,7 @@ VIEWS = {
     ),
     "shap_means": View("shap_means", "cohort learner strategy", "repeats correlation"),
     "achieved_rates": View("achieved_rates", "cohort condition", "repeats achieved"),
+    "timings": View("timings", "cohort learner strategy condition", "training_seconds test_seconds learner_seconds"),
     "failures": View("failures", "cohort learner strategy condition status reason", "count"),
 }
 
@@ -92,9 +94,9 @@ def _spread(row: Row) -> str:
     return fixed(row["mean"]) + ("" if math.isnan(row["sd"]) else f" \N{PLUS-MINUS SIGN} {fixed(row['sd'])}")
 
 
-def _interval(*keys: str) -> Callable[[Row], str]:
+def interval(*keys: str, decimals: int = 4) -> Callable[[Row], str]:
     def write(row: Row) -> str:
-        estimate, low, high = (fixed(row[key], 4) for key in keys)
+        estimate, low, high = (fixed(row[key], decimals) for key in keys)
         return estimate if math.isnan(row[keys[1]]) else f"{estimate} ({low} to {high})"
 
     return write
@@ -117,12 +119,12 @@ def _p(key: str) -> Callable[[Row], str]:
 _CELLS: dict[str, tuple[str, Callable[[Row], str]]] = {
     "condition": ("Condition", lambda row: condition_name(row["mechanism"], row["rate"])),
     "term": ("Effect", lambda row: row["term"].replace(":", _TIMES)),
-    "events": ("Events", lambda row: f"{row['events']:,} ({percent(row['event_rate'])})"),
+    "events": ("Events (risk)", lambda row: f"{row['events']:,} ({percent(row['event_rate'])})"),
     "events_per_predictor": ("Training events per predictor", _number("events_per_predictor", 1)),
     "test": ("Test rows (events)", lambda row: f"{row['test_rows']:,} ({row['test_events']:,})"),
     "typical": ("Mean and SD, or commonest level", _typical),
-    "difference": ("Mean difference (95% interval)", _interval("difference", "low", "high")),
-    "median_interval": ("Median difference (95% interval)", _interval("median", "median_low", "median_high")),
+    "difference": ("Mean difference (95% interval)", interval("difference", "low", "high")),
+    "median_interval": ("Median difference (95% interval)", interval("median", "median_low", "median_high")),
     "p": ("p", _p("p")),
     "p_holm": ("Holm p", _p("p_holm")),
     "p_holm_study": ("Holm p, whole study", _p("p_holm_study")),
@@ -149,6 +151,9 @@ _CELLS: dict[str, tuple[str, Callable[[Row], str]]] = {
     "ok": ("Scored", lambda row: f"{row['ok']} of {row['splits']}"),
     "score": ("Score (repeats)", lambda row: f"{_spread(row)} ({row['repeats']})"),
     "correlation": ("Rank correlation", _spread),
+    "training_seconds": ("Imputing the training rows", _number("training_seconds", 3)),
+    "test_seconds": ("Imputing the test rows", _number("test_seconds", 3)),
+    "learner_seconds": ("Learning and predicting", _number("learner_seconds", 3)),
     "achieved": ("Share hidden", _spread),
 }
 
@@ -176,7 +181,8 @@ def _rows(name: str, table: pd.DataFrame, analysis: SimulationAnalysis) -> pd.Da
 
 
 def _metrics(analysis: SimulationAnalysis) -> list[str]:
-    return [name for name in METRICS if name in (*analysis.design.key_metrics, "auprc")]
+    design = analysis.design
+    return [name for name in design.metrics if name in (*design.key_metrics, "auprc")]
 
 
 def show(name: str, analysis: SimulationAnalysis) -> Shown | None:

@@ -70,3 +70,27 @@ def every_arm(out=None, name="one", leak="days"):
     }
     cohorts = [{"name": name, "leaks": [leak]}, "two"]
     return run(arms, cohorts, data=[frame, cohort(1)], out=out, name=name)
+
+
+def censored(out=None):
+    """One table under two events, each of which competes with the other."""
+    rng, frame = np.random.default_rng(1), cohort(rows=240).drop(columns="died")
+    times = rng.exponential(size=(3, 240)) * np.exp([np.full(240, 0.5), -frame["a"], 0.5 - frame["b"]])
+    frame = frame.assign(
+        time=times.min(axis=0).round(4), status=times.argmin(axis=0), grade=rng.choice(["x", "y"], 240)
+    )
+    frame["rare"] = rng.normal(size=240).round(3) + np.where(rng.random(240) < 0.7, np.nan, 0)
+    entry = {"name": "ward", "outcome": "status", "time": "time", "horizon": 0.5}
+    arm = {"mechanisms": ["mcar"], "rates": [0, 0.3], "strategies": ["mean", "mia", "mice"], "probes": ["timings"]}
+    return run(
+        {"main": arm | {"learners": ["cox", "xgboost"]}},
+        [entry | {"event": [1]}, entry | {"event": [2]}],
+        4,
+        [frame],
+        out,
+        analysis={"metric": "scaled_brier", "baseline": "mean"},
+        screen={"missing_limit": 0.5, "outlier_sd": 2.5},
+        select={"features": [4]},
+        competing="censor",
+        pool_by="median",
+    )

@@ -42,6 +42,14 @@ def test_three_way_anova(whole, oracle):
     assert_anova(whole["anova"], oracle["comparison"]["anova_three_way"])
 
 
+def test_the_posteriors_of_the_strategies(whole, oracle):
+    expected = oracle["comparison"]["mixed_reml"]
+    for code in ("s2", "s3", "s4"):
+        found, error = one(whole["posterior"], metric="auroc", strategy=NAMES[code]), expected["se"][f"strategy{code}"]
+        assert found["mean"] == pytest.approx(expected["fixed"][f"strategy{code}"], abs=0.15 * error)
+        assert found["sd"] == pytest.approx(error, rel=0.1)
+
+
 def test_one_mechanism_gives_the_two_way_anova(analyse, oracle):
     assert_anova(analyse(["mar"], [0.1, 0.3, 0.5]).tables["anova"], oracle["comparison"]["anova_two_way"])
 

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from gapfit.analysis.simulation.series import Condition, Namer, Series, Variant
-from gapfit.metrics import METRICS
-from gapfit.study.entries import REFERENCE
+from gapfit.data.outcome import Binary, Timed
+from gapfit.metrics import METRICS, metrics_for
+from gapfit.stats.paired import Difference, corrected_t
+from gapfit.study.entries import NO_LEARNER, REFERENCE
 from gapfit.study.store import Stored
 
 Row = dict[str, Any]
@@ -50,6 +52,11 @@ class Panel(NamedTuple):
         """The mechanisms and the rates. `conditions` is their product, in this order."""
         return distinct(name for name, _ in self.conditions), distinct(rate for _, rate in self.conditions)
 
+    def without_twins(self) -> "Panel":
+        """A rate of 0 is the same data under every mechanism, so this keeps it under the first alone."""
+        first = self.conditions[0][0]
+        return self._replace(conditions=[(name, rate) for name, rate in self.conditions if rate or name == first])
+
 
 def distinct(items: Iterable[Any]) -> list[Any]:
     return list(dict.fromkeys(items))
@@ -71,8 +78,20 @@ class Design:
     def __init__(self, stored: Stored) -> None:
         self.stored, self.study, self.namer = stored, stored.study, Namer(stored.manifest)
         self.cohorts = list(self.namer.cohorts.values())
+        self.facts = dict(zip(self.cohorts, stored.manifest.cohorts, strict=True))
         self.metric, self.margin = self.study.analysis.metric, self.study.analysis.margin
         self.key_metrics: list[str] = distinct([self.metric, "auroc", "brier", "slope"])
+        self.change_metrics: list[str] = distinct([self.metric, "scaled_brier", "auroc", "grouped_error"])
+        self.metrics_of = {
+            cohort: [
+                name
+                for name, metric in metrics_for(Binary if facts.overview.horizon is None else Timed).items()
+                if name in stored.records and (metric.compared or name in self.change_metrics)
+            ]
+            for cohort, facts in self.facts.items()
+        }
+        """The metrics that each cohort's tables hold."""
+        self.metrics = [name for name in METRICS if any(name in own for own in self.metrics_of.values())]
         self.repeats = self.study.splits.repeats
 
         shape = (self.repeats, self.study.splits.per_repeat)
@@ -85,13 +104,20 @@ class Design:
                 self.records[series] = np.full(shape, -1)
             self.records[series][repeat, fold] = position
             members[arm][series] = None
-        self.arms = {arm: self._ordered(arm, members[arm]) for arm in self.study.enabled_arms if arm in members}
+        self.every_arm = {arm: self._ordered(arm, members[arm]) for arm in self.study.enabled_arms if arm in members}
+        self.arms = {arm: found for arm, found in self.every_arm.items() if self.study.arms[arm].learners}
+        """Those that predict. The others only impute."""
 
         values = np.vstack(
             [stored.records.reindex(columns=list(METRICS)).to_numpy(float), np.full(len(METRICS), np.nan)]
         )
         values[~np.isfinite(values)] = np.nan
-        self.scores = {series: values[positions].mean(axis=1) for series, positions in self.records.items()}
+        self._values = values
+        self.scores = {
+            series: values[positions].mean(axis=1)
+            for series, positions in self.records.items()
+            if series.learner.name != NO_LEARNER
+        }
         """Repeats x metrics, for each series."""
         self._absent = np.full((self.repeats, len(METRICS)), np.nan)
 
@@ -99,9 +125,8 @@ class Design:
         self.main = next((arm for arm, panels in self.arm_panels.items() if panels), None)
         self.panels = self.arm_panels[self.main] if self.main else []
         """Those of the main design."""
-        self.strategies: list[Variant] = distinct(
-            series.strategy for series in self.arms.get(self.main or "", []) if _comparable(series)
-        )
+        leading = self.arms.get(self.main or "", []) if self.arms else next(iter(self.every_arm.values()))
+        self.strategies: list[Variant] = distinct(series.strategy for series in leading if _comparable(series))
         self.focus, self.baseline = self._focus_and_baseline()
 
     def block(self, panel: Panel, strategies: Sequence[Variant] | None = None) -> np.ndarray:
@@ -120,6 +145,49 @@ class Design:
         """Repeats x metrics of tested scores. Conditions share a split, so they are averaged, never counted."""
         return tested(self.block(panel, [strategy])[:, 0]).mean(axis=1)
 
+    def by_split(self, panel: Panel, strategy: Variant) -> np.ndarray:
+        """Repeats x folds x conditions x metrics of tested scores, of a strategy that `ran`."""
+        positions = [self.records[Series(panel.cohort, at, strategy, panel.learner)] for at in panel.conditions]
+        return tested(self._values[np.stack(positions, axis=2)])
+
+    def corrected(self, differences: np.ndarray) -> Difference:
+        """The mean of one difference for each split, with an interval that allows for the splits' overlap."""
+        splits = self.study.splits
+        share = splits.test_share if splits.method == "holdout" else 1 / splits.folds
+        return corrected_t(differences.ravel(), np.full(differences.size, share), 1)
+
+    def probe(self, name: str) -> pd.DataFrame | None:
+        """A probe of the imputers, under the names of cohorts and strategies, once for each split and condition.
+
+        Only the number of features tells apart the imputations of one cell. Those kept are of the largest subset
+        of the predictors, or in an arm with leaks of the smallest, which lacks them.
+        """
+        if (probe := self.stored.probes.get(name)) is None:
+            return None
+        methods = list(zip(*(probe[key].tolist() for key in ("arm", "strategy", "settings")), strict=True))
+        names = {key: str(self.namer.variants(key[0], key[1], "", key[2])[0]) for key in set(methods)}
+        probe = probe.assign(cohort=self.namer.cohort_of(probe), strategy=[names[key] for key in methods])
+        keys = ["cohort", "mechanism", "rate", "strategy", "repeat", "fold"]
+        sizes = probe.groupby([*keys, "arm"])["features"]
+        leaks = probe["arm"].map({name: arm.leaks for name, arm in self.study.arms.items()})
+        probe = probe[probe["features"] == sizes.transform("min").where(leaks, sizes.transform("max"))]
+        return probe[probe["arm"] == probe.groupby(keys)["arm"].transform("first")]
+
+    def imputer_names(self) -> dict[Variant, str]:
+        """Short names for the strategies of the arms with no learner.
+
+        One keeps only the settings that vary within its arm, and names the arm if an earlier one has that strategy.
+        """
+        names: dict[Variant, str] = {}
+        for arm, found in self.every_arm.items():
+            own = distinct(series.strategy for series in found if arm not in self.arms)
+            earlier = {each.name for each in names}
+            for each in own:
+                kin = [other.settings.split() for other in own if other.name == each.name]
+                varied = [word for word in each.settings.split() if not all(word in other for other in kin)]
+                names.setdefault(each, str(Variant(each.name, ", ".join([arm] * (each.name in earlier) + varied))))
+        return names
+
     def ran(self, panel: Panel, strategy: Variant | None) -> bool:
         """Whether some arm ran the strategy under every one of the panel's conditions."""
         return strategy is not None and all(
@@ -128,7 +196,7 @@ class Design:
 
     def variants(self, name: str) -> list[Variant]:
         """A strategy under each of its settings, those of the main design first."""
-        every = [*self.strategies, *(series.strategy for series in self.scores if _comparable(series))]
+        every = [*self.strategies, *(series.strategy for series in self.records if _comparable(series))]
         return distinct(strategy for strategy in every if strategy.name == name)
 
     def _ordered(self, name: str, found: Iterable[Series]) -> list[Series]:
@@ -138,7 +206,7 @@ class Design:
             found,
             key=lambda series: (
                 self.cohorts.index(series.cohort),
-                arm.learners.index(series.learner.name),
+                [*arm.learners, NO_LEARNER].index(series.learner.name),
                 strategies.index(series.strategy.name),
                 ["none", *arm.mechanisms].index(series.condition[0]),
                 series.condition[1],

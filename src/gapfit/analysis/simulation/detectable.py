@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from gapfit.analysis.simulation.design import Design, Row, Section, Unsupported, sign
+from gapfit.analysis.simulation.design import Design, Panel, Row, Section, Unsupported, sign
 from gapfit.analysis.simulation.phrases import span, tested_name
 from gapfit.stats.mean_difference import minimum_detectable_difference
 
@@ -15,7 +15,7 @@ def detectable_differences(design: Design) -> Section:
     """Every pair in every condition; the summary keeps the pairs that hold the focus, if any do."""
     pairs: list[Row] = []
     summary: list[Row] = []
-    for panel in design.panels:
+    for panel in map(Panel.without_twins, design.panels):
         scores, names = sign(design.metric) * design.merit(panel), [str(each) for each in panel.strategies]
         rows: list[Row] = [
             panel.labels

@@ -6,9 +6,10 @@ import pandas as pd
 
 from gapfit.analysis.simulation.design import Design, Row, Section, Unsupported, distinct
 from gapfit.analysis.simulation.phrases import condition_name
+from gapfit.analysis.simulation.pooled import cohort_risk
 from gapfit.analysis.simulation.summaries import describe, fully_paired
 from gapfit.data.frames import as_list
-from gapfit.study.entries import REFERENCE
+from gapfit.study.entries import NO_LEARNER, REFERENCE
 
 
 def describe_design(design: Design) -> Section:
@@ -28,28 +29,26 @@ def describe_design(design: Design) -> Section:
 
 def _cohorts(design: Design) -> list[Row]:
     stored, rows = design.stored, []
-    for cohort, facts in zip(design.cohorts, stored.manifest.cohorts, strict=True):
-        found = [at for series, at in design.records.items() if series.cohort == cohort and not series.leaky]
+    for cohort, facts in design.facts.items():
+        found = [at[0, 0] for series, at in design.records.items() if series.cohort == cohort and not series.leaky]
         if not found:
             continue
-        record, overview = stored.records.iloc[[found[0][0, 0]]], facts.overview
-        ((_, test),) = stored.predictions(record)
-        events, features, test_events = (
-            overview.events or 0,
-            int(record["features"].iloc[0]),
-            int(test.outcome.cases.sum()),
-        )
+        records, overview = stored.records.iloc[found], facts.overview
+        row: Row = {"cohort": cohort, "outcome": facts.outcome, "rows": overview.n_rows, "patients": overview.patients}
+        row |= {"predictors": len(overview.predictors), "most_features": int(records["features"].max())}
+        if design.arms:
+            ((_, test),) = stored.predictions(records[:1])
+            events, test_events = overview.events or 0, int(test.outcome.cases.sum())
+            row |= {"events": events, "event_rate": cohort_risk(design, cohort)}
+            row |= {"test_rows": len(test.rows), "test_events": test_events}
+            row |= {"events_per_predictor": (events - test_events) / row["most_features"]}
+        if overview.horizon is not None:
+            row |= {"horizon": overview.horizon, "censored": overview.censored, "competing": overview.competing}
         rows.append(
-            {"cohort": cohort, "outcome": facts.outcome, "rows": overview.n_rows, "patients": overview.patients}
-            | {"events": events, "event_rate": events / overview.n_rows, "predictors": features}
-            | {"test_rows": len(test.rows), "test_events": test_events}
-            | {"events_per_predictor": (events - test_events) / features}
+            row
             | {"incomplete_rows": overview.missingness.rows - overview.missingness.complete_rows}
-            | {
-                "amputed": ", ".join(map(str, facts.ampute)),
-                "driver": "" if facts.driver is None else str(facts.driver),
-            }
-            | {"leaks": ", ".join(map(str, facts.leaks))}
+            | {"amputed": ", ".join(map(str, facts.ampute))}
+            | {"driver": "" if facts.driver is None else str(facts.driver), "leaks": ", ".join(map(str, facts.leaks))}
         )
     return rows
 
@@ -67,16 +66,16 @@ def _arms(design: Design) -> list[Row]:
             "learners": ", ".join(distinct(series.learner.name for series in found)),
             "records": int(counts[arm]),
         }
-        for arm, found in design.arms.items()
+        for arm, found in design.every_arm.items()
     ]
 
 
 def _methods(design: Design) -> list[Row]:
     manifest, study = design.stored.manifest, design.study
-    every = [series for found in design.arms.values() for series in found]
+    every = [series for found in design.every_arm.values() for series in found]
     kinds = {
         "strategy": (study.imputer, [series.strategy.name for series in every]),
-        "learner": (study.learner, [series.learner.name for series in every]),
+        "learner": (study.learner, [series.learner.name for series in every if series in design.scores]),
         "mechanism": (study.mechanism, [series.condition[0] for series in every if series.condition[1]]),
     }
     return [
@@ -89,6 +88,24 @@ def _methods(design: Design) -> list[Row]:
 
 def _setting(key: str, value: object) -> str:
     return f"{key}={'/'.join(map(str, as_list(value))).lower()}"
+
+
+def by_status(design: Design) -> Section:
+    """Each cohort's predictors and gaps, in all and by what had happened to the patient."""
+    found = {cohort: facts.overview.by_status for cohort, facts in design.facts.items() if facts.overview.by_status}
+    if not found:
+        raise Unsupported("a folder written by a later version")
+    parts = {"rows_by_status": "groups", "characteristics_by_status": "characteristics", "missing_by_status": "missing"}
+    return Section(
+        {
+            name: pd.DataFrame(
+                {"cohort": cohort} | row
+                for cohort, own in found.items()
+                for row in getattr(own, part).to_dict("records")
+            )
+            for name, part in parts.items()
+        }
+    )
 
 
 def achieved_rates(design: Design) -> Section:
@@ -115,7 +132,8 @@ def achieved_rates(design: Design) -> Section:
 def failures(design: Design) -> Section:
     """Evaluations that gave no risks, and metrics that the others left undefined. Each fit counts once."""
     records = design.stored.records
-    status, undefined = records["status"].to_numpy(), records[design.metric].isna().to_numpy()
+    status, unscored = records["status"].to_numpy(), records.reindex(columns=[design.metric]).isna().to_numpy()[:, 0]
+    undefined = (status != "ok") | (unscored & (records["learner"] != NO_LEARNER).to_numpy())
     reasons = {}
     if (probe := design.stored.probes.get("failures")) is not None:
         reasons = dict(zip(design.namer.splits(probe), probe["reason"], strict=True))

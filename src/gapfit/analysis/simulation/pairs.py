@@ -8,7 +8,6 @@ import numpy as np
 from gapfit.analysis.simulation.design import COLUMN, Design, Row, sign
 from gapfit.analysis.simulation.phrases import fewer_repeats, span, tested_name, where
 from gapfit.analysis.simulation.summaries import ALPHA, adjust
-from gapfit.metrics import METRICS
 from gapfit.stats.mean_difference import paired_t, tost
 from gapfit.stats.median_difference import median_difference
 from gapfit.stats.wilcoxon import wilcoxon
@@ -17,15 +16,13 @@ Pair = tuple[Row, np.ndarray]
 """A comparison's labels, and its repeats x metrics of differences between tested scores."""
 
 
-def compare(
-    design: Design, family: Sequence[Pair], metrics: Iterable[str] = METRICS, median: bool = False
-) -> list[Row]:
-    """Test each pair on each metric, with Holm's correction over the family, a metric at a time.
+def compare(design: Design, family: Sequence[Pair], metrics: Iterable[str] = (), median: bool = False) -> list[Row]:
+    """Test each pair on these metrics, or all, with Holm's correction over the family, a metric at a time.
 
     Equivalence is tested on the study's metric alone, because the margin is on its scale.
     """
     table = []
-    for metric in metrics:
+    for metric in metrics or design.metrics:
         found = [differences[:, COLUMN[metric]] for _, differences in family]
         found = [differences[np.isfinite(differences)] for differences in found]
         rows = [

@@ -40,6 +40,16 @@ def span(values: Iterable[float], form: str = ".3f") -> str:
     return " to ".join(distinct(format(end, form) for end in (min(known), max(known)))) if known else "undefined"
 
 
+def chance(probability: float) -> str:
+    """Never rounded to certainty."""
+    return ">0.999" if probability > 0.999 else "<0.001" if probability < 0.001 else f"{probability:.3f}"
+
+
+def decimals(metric: str) -> int:
+    """How many show a difference in a metric. A squared error needs more."""
+    return 5 if metric == "grouped_error" else 4
+
+
 def condition_name(mechanism: str, rate: float) -> str:
     return f"{mechanism} {100 * rate:g}%" if rate else "as given"
 

@@ -30,6 +30,17 @@ def thresholds(event_rate: float) -> np.ndarray:
     return (step * np.arange(np.ceil(low / step), np.floor(high / step) + 1)).round(10)
 
 
+def cohort_risk(design: Design, cohort: str) -> float:
+    """The share with the event. Under censoring that would be too low, so the first repeat's test rows estimate it."""
+    overview = design.facts[cohort].overview
+    if overview.horizon is None:
+        return (overview.events or 0) / overview.n_rows
+    first = next(positions[0] for series, positions in design.records.items() if series.cohort == cohort)
+    return metrics.observed_risk(
+        joined([found.outcome for _, found in design.stored.predictions(pd.DataFrame(index=first))])
+    )
+
+
 def _pools(design: Design, panels: list[Panel]) -> Iterator[tuple[Series, np.ndarray, Outcome, np.ndarray]]:
     """Each series' repeats used, outcomes and risks, holding one condition of one cohort in memory at a time."""
     for condition in panels[0].conditions:
@@ -53,13 +64,13 @@ def pool_predictions(design: Design) -> Section:
     """For the main design's strategies, and the focus's controls."""
     aurocs: list[Row] = []
     bins, curves, margins = [], [], []
-    for cohort, facts in zip(design.cohorts, design.stored.manifest.cohorts, strict=True):
+    for cohort in design.cohorts:
         panels = [
             panel._replace(strategies=distinct([*panel.strategies, *controls(design, panel)]))
             for panel in design.panels
             if panel.cohort == cohort
         ]
-        cuts = thresholds((facts.overview.events or 0) / facts.overview.n_rows)
+        cuts = thresholds(cohort_risk(design, cohort)) if panels else np.empty(0)
         benefits: dict[Variant, dict[Variant, list[metrics.accuracy.NetBenefit]]] = defaultdict(
             lambda: defaultdict(list)
         )

@@ -59,6 +59,7 @@ class Ranking:
 
 def by_condition(design: Design, panel: Panel) -> list[Ranking]:
     """A test for each of the panel's conditions, corrected as one family."""
+    panel = panel.without_twins()
     merit = design.merit(panel)
     tests = [
         Ranking(panel.labels | {"mechanism": mechanism, "rate": rate}, merit[..., place], panel.strategies)

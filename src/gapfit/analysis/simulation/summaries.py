@@ -47,6 +47,13 @@ def describe_metrics(labels: Sequence[Row], scores: Sequence[np.ndarray]) -> pd.
     return table.assign(metric=list(METRICS) * len(labels), **_moments(by_metric))
 
 
+def quartiles(values: np.ndarray) -> Row:
+    """The median and quartiles of the scores that there are."""
+    known = values[np.isfinite(values)]
+    q1, median, q3 = np.quantile(known, [0.25, 0.5, 0.75]) if len(known) else np.full(3, np.nan)
+    return {"repeats": len(known), "median": median, "q1": q1, "q3": q3}
+
+
 def _moments(scores: np.ndarray) -> dict[str, np.ndarray]:
     count = np.isfinite(scores).sum(axis=1)
     df = np.where(count > 1, count - 1, np.nan)

@@ -10,13 +10,8 @@ _VALUES = ["mean", "sd", "change"]
 
 def convergence(design: Design) -> Section:
     """Values are in SDs of the observed ones. A chain that stopped early is absent from later sweeps."""
-    if (probe := design.stored.probes.get("traces")) is None:
+    if (probe := design.probe("traces")) is None:
         raise Unsupported('probes = ["traces"] on a chained imputer')
-    methods = list(zip(*(probe[key].tolist() for key in ("arm", "strategy", "settings")), strict=True))
-    names = {key: str(design.namer.variants(key[0], key[1], "", key[2])[0]) for key in set(methods)}
-    probe = probe.assign(cohort=design.namer.cohort_of(probe), strategy=[names[key] for key in methods])
-    # Only the number of features tells a cell with leaking columns from one without.
-    probe = probe[probe["features"] == probe.groupby("cohort")["features"].transform("min")]
     keys = [*_PLACE, "column", "sweep"]
     by_repeat = probe.groupby([*keys, "repeat"], sort=False)[_VALUES].mean().groupby(keys, sort=False)
     by_column = by_repeat.mean().assign(repeats=by_repeat.size()).reset_index()
