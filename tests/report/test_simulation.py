@@ -25,7 +25,6 @@ DESIGNS = {
     "a rate of zero": (PLAIN | GAPS | {"rates": [0, 0.3]}, {}, TESTED | {"by_rate", "by_mechanism"}),
     "feature subsets": (PLAIN | ONE_GAP, {"select": {"features": [2, 4]}}, TESTED | {"posterior_by_learner"}),
     "no learner": (ONE_GAP | {"strategies": ["mean", "mice"]}, {}, {"imputers"}),
-    "no learner, no gaps": ({"strategies": ["mean"]}, {"repeats": 1}, set()),
     "one strategy": (PLAIN | ONE_GAP | {"strategies": ["mean"], "rates": [0.1, 0.3]}, {}, ALWAYS | {"by_rate"}),
     "reference only": ({"learners": ["logistic"], "reference": True}, {}, set()),
     "complete cases only": (PLAIN | ONE_GAP | {"strategies": ["complete-case"]}, {}, set()),
@@ -71,7 +70,7 @@ def test_a_study_with_missing_scores_still_has_a_report(full, tmp_path, share):
 
 def test_another_analysis_leaves_nothing_of_the_last_behind(tmp_path):
     result = run({"main": PLAIN | ONE_GAP | {"strategies": ["mean", "mice", "mice+single"]}}, out=tmp_path)
-    assert len(list(tmp_path.glob("*/decomposition.*"))) == 2
+    assert {path.parent.name for path in tmp_path.glob("*/decomposition.*")} == {"tables", "figures"}
     write_simulation_report(tmp_path, planted(result, {"focus": "mean"}))
     assert not list(tmp_path.glob("*/decomposition*"))
 

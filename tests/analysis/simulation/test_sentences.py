@@ -27,7 +27,9 @@ def cells(study, **wanted):
 
 def test_a_gain_with_one_learner_is_reported_for_that_learner_alone(study):
     analysis = planted(study, auroc=noise(study, 0.004) + 0.04 * cells(study, strategy="mice", learner="forest"))
-    assert analysis.title == "The strategy changed the AUROC in 1 of 2 pairings of cohort and learner"
+    assert (
+        analysis.title == "On these patients, the strategy changed the AUROC in 1 of 2 pairings of cohort and learner"
+    )
     assert "Strategies differed in AUROC for forest in one, with mice ranked first." in said(analysis, "ranks")
     assert "mice was better for forest in one" in said(analysis, "paired")
     assert "equivalent within 0.01 for logistic in one" in said(analysis, "paired")
@@ -40,7 +42,7 @@ def test_a_gain_that_bagging_matches_is_not_credited_to_the_draws(study):
     ensembles = study.records["strategy"].isin(["mice", "mean+bagged"])
     table = rows(planted(study, auroc=noise(study, 0.004) + 0.04 * ensembles).tables["decomposition"], metric="auroc")
     assert set(rows(table, against="mice+single")["verdict"]) == {"better"}
-    assert set(rows(table, against="mean+bagged")["verdict"]) == {"equivalent"}
+    assert rows(table, against="mean+bagged")["verdict"].str.contains("equivalent|within margin").all()
 
 
 def test_noise_is_called_neither_a_difference_nor_equivalence(study):

@@ -22,7 +22,7 @@ def study():
 
 def pooled(study, **wanted):
     found = [each for _, each in study.stored.predictions(rows(study.records, arm="main", **wanted))]
-    return np.concatenate([each.event for each in found]), np.concatenate([each.risk for each in found])
+    return np.concatenate([each.outcome.event for each in found]), np.concatenate([each.risk for each in found])
 
 
 def test_every_table_is_declared_and_is_in_the_manual(study):
