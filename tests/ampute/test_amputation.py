@@ -9,7 +9,6 @@ from pandas.testing import assert_frame_equal
 
 from gapfit.api.amputation import ampute
 from gapfit.cli.ampute import ampute as command
-from gapfit.data.writing import csv_text
 from gapfit.errors import InputError
 
 ROWS = 300
@@ -43,9 +42,10 @@ def cells(text):
     return pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False)
 
 
-def test_a_file_keeps_every_other_cell_as_typed_and_loses_measurements_only(typed, file):
+def test_a_file_keeps_every_other_cell_as_typed_and_loses_measurements_only(typed, file, capsys):
     result = ampute(file, "mcar", 0.3)
-    written = cells(csv_text(result.spelled))
+    result.write(None)
+    written = cells(capsys.readouterr().out)
     changed = written != typed
     assert_frame_equal(changed, result.hidden)
     assert set(written.to_numpy()[changed]) == {""}
@@ -58,7 +58,8 @@ def test_a_file_keeps_every_other_cell_as_typed_and_loses_measurements_only(type
 def test_decimal_commas_are_written_as_points(tmp_path):
     (tmp_path / "eu.csv").write_text("lab;count;age\n1,5;1.234;63\n2,25;2.000,5;70\n3;;81\n")
     result = ampute(tmp_path / "eu.csv", "mcar", 0.01, columns="age")
-    assert csv_text(result.spelled) == "lab,count,age\n1.5,1234,63\n2.25,2000.5,70\n3,,81\n"
+    result.write(tmp_path / "gaps.csv")
+    assert (tmp_path / "gaps.csv").read_text() == "lab,count,age\n1.5,1234,63\n2.25,2000.5,70\n3,,81\n"
 
 
 def test_a_frame_keeps_its_index_its_types_and_its_other_values():

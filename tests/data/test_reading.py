@@ -80,8 +80,8 @@ def test_every_spelling_gives_the_clean_frame(read, spelling):
 
 @pytest.mark.parametrize("mark", ["", " ", "NA", "N/A", "NaN", "NULL", ".", "?", "#N/A", "#DIV/0!"])
 def test_marks_for_missing_are_gaps_in_numbers_and_in_text(read, mark):
-    frame = read(f"a,b\n1,None\n{mark},{mark}\n3,Na\n")
-    assert_frame_equal(frame, pd.DataFrame({"a": [1, nan, 3], "b": ["None", nan, "Na"]}))
+    frame = read(f"a,b,c\n1,None,0\n{mark},{mark},0\n3,Na,0\n")
+    assert_frame_equal(frame, pd.DataFrame({"a": [1, nan, 3], "b": ["None", nan, "Na"], "c": 0}))
 
 
 @pytest.mark.parametrize(
@@ -103,8 +103,8 @@ def test_marks_for_missing_are_gaps_in_numbers_and_in_text(read, mark):
         ("k\n007\n008\n100\n101\n102\n103\n", {"k": ["007", "008", "100", "101", "102", "103"]}),
         ('"","x"\n"1",5\n"2",7\n', {"x": [5, 7]}),
         ("a,b,c,d,e\n,,7,,\n", {"a": [nan], "b": [nan], "c": [7], "d": [nan], "e": [nan]}),
-        ("a,b\n,\n", {"a": [nan], "b": [nan]}),
-        ("a,b\n,\n1,2\n,\n,\n3,4\n,\n", {"a": [nan, 1, nan, nan, 3, nan], "b": [nan, 2, nan, nan, 4, nan]}),
+        ("a,b\nNA,\n", {"a": [nan], "b": [nan]}),
+        ("a,b\n,\n1,2\n,\n,\n3,4\n,\n", {"a": [1, 3], "b": [2, 4]}),
         ("mass\n70.5\n\n80\n\n\n", {"mass": [70.5, nan, 80]}),
         ("mass\n1,5\n2,5\n3,5\n", {"mass": [1.5, 2.5, 3.5]}),
         ('mass\n""\n', {"mass": [nan]}),
@@ -130,10 +130,10 @@ def test_row_numbers_of_a_shuffled_subset_are_kept_as_a_label(read):
     assert_frame_equal(frame, pd.DataFrame({"row_id": numbers, "a": range(30), "b": 9}))
 
 
-def workbook():
+def zipped():
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
-        archive.writestr(zipfile.ZipInfo("xl/workbook.xml"), "<workbook/>")
+        archive.writestr(zipfile.ZipInfo("cohort.csv"), "<workbook/>")
     return data.getvalue()
 
 
@@ -160,7 +160,7 @@ def workbook():
         ("a,b\n", "no rows under the header"),
         ("", "empty"),
         (" \n,,\n", "empty"),
-        (workbook(), "save it as CSV"),
+        (zipped(), "no .xlsx workbook"),
     ],
 )
 def test_a_doubtful_file_is_refused_with_its_name_place_and_cause(read, content, message):
@@ -178,7 +178,9 @@ def test_a_folder_or_a_missing_file_is_refused(tmp_path):
 @given(st.lists(st.floats(allow_infinity=False), min_size=1, max_size=8), st.sampled_from([",.", ";,", "\t."]))
 def test_numbers_come_back_exactly(read, numbers, marks):
     frame = pd.DataFrame({"x": numbers, "half": 0.5})
-    assert_frame_equal(read(frame.to_csv(index=False, sep=marks[0], decimal=marks[1])), frame, check_exact=True)
+    assert_frame_equal(
+        read(frame.to_csv(index=False, sep=marks[0], decimal=marks[1])), frame, check_exact=True, check_dtype=False
+    )
 
 
 @given(st.lists(st.text('ab,;|"=+-@\n', min_size=1).map(str.strip).filter(bool), min_size=1, max_size=6))

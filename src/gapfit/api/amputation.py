@@ -3,7 +3,6 @@
 import os
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from gapfit.ampute import MECHANISMS, choose_columns, make_mechanism
 from gapfit.audit.unusable import examine
 from gapfit.data.frames import as_frame, as_list
 from gapfit.data.labels import find_columns, resolve_column
-from gapfit.data.reading import read_table
+from gapfit.data.output import Out, write_table
+from gapfit.data.reading import Source, open_table
 from gapfit.data.schema import Schema
 from gapfit.errors import InputError, listing
 from gapfit.seeds import derive_seed
@@ -25,8 +25,6 @@ class Amputation:
 
     table: pd.DataFrame
     """The table as given, but for the hidden cells. Whole numbers that lose a cell become nullable."""
-    spelled: pd.DataFrame
-    """The same table for writing: if it came from a file, its cells are text, as they were typed there."""
     hidden: pd.DataFrame
     """True for each cell that was hidden, and False for one that was already missing."""
     rates: pd.Series
@@ -34,6 +32,11 @@ class Amputation:
     rate: float
     """That share over all the listed columns, which the nominal rate aims at."""
     driver: Hashable | None
+    source: Source | None
+
+    def write(self, out: Out) -> None:
+        """Save `table` in the format of the extension, with a file's other cells and its labels as they were."""
+        write_table(self.table, out, self.source)
 
     def __repr__(self) -> str:
         driven = "" if self.driver is None else f" The driver, {self.driver!r}, was not masked."
@@ -49,6 +52,9 @@ def ampute(
     columns: Iterable[Hashable] | None = None,
     driver: Hashable | None = None,
     seed: int = 0,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
     **settings: Any,
 ) -> Amputation:
     """Hide about `rate` of the observed cells in `columns` of a frame or a file; see docs/mechanisms.md.
@@ -60,8 +66,8 @@ def ampute(
     if driver is not None and not method.driven:
         driven = listing(name for name, kind in MECHANISMS.items() if kind.driven)
         raise InputError(f"The mechanism {mechanism!r} takes no driver. Leave it out, or choose {driven}.")
-    path = Path(data) if isinstance(data, str | os.PathLike) else None
-    frame = read_table(path) if path else as_frame(data)
+    source = open_table(data, sheet=sheet, encoding=encoding) if isinstance(data, str | os.PathLike) else None
+    frame = source.frame if source else as_frame(data)
     find_columns([], list(frame.columns))
 
     named = [resolve_column(name, list(frame), "a column to mask") for name in as_list(columns)]
@@ -80,11 +86,11 @@ def ampute(
     lost, observed = mask[:, listed].sum(axis=0), np.sum(~np.isnan(values[:, listed]), axis=0)
     return Amputation(
         table=_without(frame, hidden),
-        spelled=_without(_as_typed(frame, path) if path else frame, hidden),
         hidden=pd.DataFrame(hidden, frame.index, frame.columns),
         rates=pd.Series(lost / observed, [schema.names[j] for j in listed], name="rate"),
         rate=float(lost.sum() / observed.sum()),
         driver=None if method.driver_ is None else schema.names[method.driver_],
+        source=source,
     )
 
 
@@ -112,22 +118,3 @@ def _without(frame: pd.DataFrame, hidden: np.ndarray) -> pd.DataFrame:
         holder = cells.convert_dtypes() if cells.dtype.kind in "iub" else cells
         masked.isetitem(position, holder.mask(hidden[:, position]))
     return masked
-
-
-def _as_typed(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """The file's cells as text, so that 63 and the code 250.10 stay so. Only local notations are respelled."""
-    # A pipe cannot be read twice, so its numbers are all respelled.
-    text = read_table(path, text=frame.columns) if path.is_file() else frame.copy()
-    for name, numbers in frame.select_dtypes("number").items():
-        spellings = [_spelling(*cell) for cell in zip(text[name], numbers, strict=True)]
-        text[name] = pd.Series(spellings, dtype=object)
-    return text
-
-
-def _spelling(typed: object, number: float) -> object:
-    try:
-        if np.isnan(number) or (isinstance(typed, str) and float(typed) == number):
-            return typed
-    except ValueError:
-        pass
-    return repr(number).removesuffix(".0")

@@ -4,6 +4,7 @@ from typing import Any
 
 from gapfit.api.inputs import audit_data
 from gapfit.audit import Audit, OpenQuestions
+from gapfit.data.labels import codes_of, with_codes
 from gapfit.data.time_to_event import TimeToEvent
 from gapfit.errors import InputError
 from gapfit.model import RiskModel
@@ -22,7 +23,9 @@ def fit_audited(model: RiskModel, audit: Audit) -> RiskModel:
     """Fit `model`, which then reads new patients with the cohort's own outcome, missing codes and ID columns."""
     if audit.labels is None:
         raise InputError("A model needs an outcome. Name its column with --outcome.")
-    missing = {name: codes for name, codes in audit.options.missing.items() if name in audit.predictors}
+    declared = audit.options.missing.items()
+    missing = {name: with_codes(audit.predictors[name], codes) for name, codes in declared if name in audit.predictors}
     timed = isinstance(audit.outcome, TimeToEvent)
-    model.set_params(event=None if timed else audit.options.event or None, missing=missing, id_columns=audit.id_columns)
+    event = audit.event_labels if codes_of(audit.labels) else audit.options.event
+    model.set_params(event=None if timed else event or None, missing=missing, id_columns=audit.id_columns)
     return model.fit(audit.predictors, audit.outcome if timed else audit.labels, audit.groups)

@@ -1,21 +1,20 @@
 """A table or its path, and the options that make it a cohort."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from gapfit.audit import Audit, CohortOptions, audit_cohort
-from gapfit.data.frames import as_frame
-from gapfit.data.reading import read_table
+from gapfit.data.frames import as_frame, as_list
+from gapfit.data.reading import read_table, table_name
 from gapfit.study.files import validated
 
 
 def locate(data: Any) -> tuple[str, str | None, pd.DataFrame | None]:
     """A cohort's name, and either its path or its frame."""
     if isinstance(data, str | os.PathLike):
-        return Path(data).stem, str(data), None
+        return table_name(data), str(data), None
     return "cohort", None, as_frame(data)
 
 
@@ -23,5 +22,5 @@ def audit_data(data: Any, options: dict[str, Any], *, needs_horizon: bool = True
     chosen = validated(CohortOptions, options)
     _, path, frame = locate(data)
     if frame is None:
-        frame = read_table(str(path), text=[] if chosen.id is None else [chosen.id])
+        frame = read_table(str(path), as_list(chosen.id), sheet=chosen.sheet, encoding=chosen.encoding)
     return audit_cohort(frame, chosen, needs_horizon=needs_horizon)

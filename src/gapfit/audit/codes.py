@@ -10,7 +10,8 @@ from gapfit.audit.names import cannot_be_zero, names_an_amount
 from gapfit.audit.result import Question
 from gapfit.data.columns import read_numbers
 from gapfit.data.gap_marks import GAP_MARKS, GAP_WORDS, UNKNOWN_OUTCOME
-from gapfit.data.labels import label_key
+from gapfit.data.labels import codes_of, label_key
+from gapfit.data.value_labels import means_no_answer
 from gapfit.errors import counted, listing
 
 _NEGATIVE = [-999_999, -99_999, -9999, -999.9, -999, -998, -888, -777, -99.9, -99, -98, -88, -77, -9, -8, -7]
@@ -55,6 +56,15 @@ def probable_outcome_codes(labels: pd.Series, event: list[Hashable]) -> list[Cod
     # 0/1 with -1 or 9 beside it; -1/1 alone is a coding of its own.
     if {label_key(value) for value in counts.index} - {"-1", "9"} in ({"0", "1"}, {"1", "2"}):
         codes += _marks(counts, {"-1", "9"})
+    if labelled := codes_of(labels):
+        # The label or its code may say so: "refused", or 9 beside 0 and 1.
+        doubted = {label_key(code.value) for code in probable_outcome_codes(labels.astype(object).map(labelled), [])}
+        found = {label_key(code.value) for code in codes}
+        codes += [
+            Code(str(label), int(count), f"has the code {labelled[label]}")
+            for label, count in counts.items()
+            if label_key(label) not in found and (means_no_answer(label) or label_key(labelled[label]) in doubted)
+        ]
     events = {label_key(value) for value in event}
     return [code for code in codes if label_key(code.value) not in events]
 

@@ -16,7 +16,7 @@ from gapfit.audit.result import Audit, Finding, FindingKind, Question
 from gapfit.audit.strength import measure_strength, strength_table
 from gapfit.audit.unusable import examine, examine_predictor, padded_numbers
 from gapfit.data.columns import Column
-from gapfit.data.labels import find_columns, is_among
+from gapfit.data.labels import find_columns, is_among, values_named
 from gapfit.data.outcome import Outcome
 from gapfit.errors import InputError, counted, listing
 
@@ -164,7 +164,7 @@ class _Pass:
 
     def _blank(self, name: Hashable, codes: list) -> int:
         try:
-            coded = is_among(self.frame[name], codes)
+            coded = is_among(self.frame[name], values_named(self.frame[name], codes))
         except TypeError:
             if name in self.options.drop:
                 return 0

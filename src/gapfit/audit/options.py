@@ -43,6 +43,10 @@ class CohortOptions(BaseModel):
     """Each column's values that mean "missing"."""
     id: Label | None = None
     """The column that tells which rows belong to one patient."""
+    sheet: str | int | None = None
+    """In a workbook, the sheet that holds the table: its name, or its number from 1."""
+    encoding: str | None = None
+    """The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
 
     def resolved(self, columns: Sequence[Hashable]) -> "CohortOptions":
         """The same options with names spelled as in the table. Contradictions are an error."""

@@ -1,5 +1,6 @@
 """The outcome of a cohort: which rows have one, how it is read, and what is doubtful about it."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
@@ -9,10 +10,14 @@ import pandas as pd
 from gapfit.audit.codes import code_question, probable_codes, probable_outcome_codes
 from gapfit.audit.options import CohortOptions
 from gapfit.audit.result import Finding, Question
+from gapfit.data.labels import TRUTHS, codes_of, label_key, values_named
 from gapfit.data.outcome import CENSORED, COMPETING, EVENT, Binary, read_binary
 from gapfit.data.statuses import spelled
 from gapfit.data.time_to_event import TimeToEvent
 from gapfit.errors import InputError, counted
+
+_EVENT = re.compile(r"\b(dead|died|death|deceased|expired|yes|event|case|positive|present)\b")
+_NO_EVENT = re.compile(r"\b(no|not|non|none|alive|living|surviv\w*|censor\w*|control|healthy|negative|absent|free)\b")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,20 +49,52 @@ def read_outcome(frame: pd.DataFrame, options: CohortOptions) -> Reading:
             findings.append(Finding("no_outcome", name, message))
     rows = np.flatnonzero(known)
     labels = frame[options.outcome].iloc[rows].reset_index(drop=True)
+    event, censored = _meant(labels, options)
     if options.time is None:
-        binary, questions = _read_binary(labels, list(options.event))
+        binary, questions = _read_binary(labels, event)
         return Reading(rows, binary, labels, spelled(labels[binary.event]), findings, questions)
 
     times = frame[options.time].iloc[rows].reset_index(drop=True)
-    timed = TimeToEvent(
-        times, labels, np.inf if options.horizon is None else options.horizon, options.event, options.censored
-    )
+    timed = TimeToEvent(times, labels, np.inf if options.horizon is None else options.horizon, event, censored)
     if options.horizon is not None:
         timed.check_horizon()
     # Follow-up can end on the day that it starts.
     codes = [code for code in probable_codes(times) if code.value != 0]
     questions = [code_question(options.time, codes)] if codes else []
+    if codes_of(labels) and (unknown := probable_outcome_codes(labels, [*event, *censored])):
+        questions.append(code_question(labels.name, unknown, " Otherwise it counts as a competing event."))
     return Reading(rows, timed, labels, timed.event_labels, [*findings, _as_read(timed)], questions)
+
+
+def _meant(labels: pd.Series, options: CohortOptions) -> tuple[list[Hashable], list[Hashable]]:
+    """The values for the event and for censoring. With value labels, each may be given by its code.
+
+    The codes 1 and 0 are still the defaults, but not against what their labels say.
+    """
+    event, censored = values_named(labels, options.event), values_named(labels, options.censored)
+    seen = {label: code for label, code in codes_of(labels).items() if (labels == label).any()}
+    by_code = {label_key(code): label for label, code in seen.items()}
+    if {label_key(label) for label in seen} <= TRUTHS.keys():
+        if not event and by_code.keys() == {"0", "1"} and TRUTHS[label_key(by_code["0"])]:
+            raise InputError(
+                f"Outcome {labels.name!r} has code 0 for {by_code['0']!r} and 1 for {by_code['1']!r}, so it is "
+                "unclear which is the event. Give its label with --event (in Python, event=[...])."
+            )
+        return event, censored
+    zero, one = by_code.get("0", ""), by_code.get("1", "")
+    if not event and by_code.keys() == {"0", "1"} and (_is_no_event(zero) or not _is_no_event(one)):
+        event = [one] * (not _is_an_event(zero))
+    if options.time is not None and not censored and zero and not _is_an_event(zero):
+        censored = [zero]
+    return event, censored
+
+
+def _is_no_event(label: str) -> bool:
+    return bool(_NO_EVENT.search(label_key(label)))
+
+
+def _is_an_event(label: str) -> bool:
+    return bool(_EVENT.search(label_key(label))) and not _is_no_event(label)
 
 
 def _read_binary(labels: pd.Series, event: list[Hashable]) -> tuple[Binary, list[Question]]:

@@ -42,12 +42,19 @@ class Overview:
     median_follow_up: float | None = None
     """By the reverse Kaplan-Meier method; None too where events end follow-up before half are censored."""
     by_status: ByStatus | None = None
-    """None in a folder that was stored without these tables."""
+    """None in a folder that was stored without it, as are the next two."""
+    parameters: int | None = None
+    """The slopes of a regression on every predictor, with a dummy for each further level of a category."""
+    mean_follow_up: float | None = None
+    """Cut at the horizon."""
 
     @classmethod
     def of(cls, audit: Audit) -> "Overview":
+        predictors = audit.without_doubted_codes
+        schema = Schema.learn(predictors)
         made: dict[str, Any] = {
-            "predictors": _describe(audit.without_doubted_codes),
+            "predictors": _describe(predictors, schema),
+            "parameters": sum(len(each.levels) - 1 if each.kind == "nominal" else 1 for each in schema.columns),
             "missingness": profile_missingness(audit),
             "by_status": describe_by_status(audit),
         }
@@ -67,11 +74,11 @@ def _follow_up(outcome: TimeToEvent) -> dict[str, Any]:
         "censored": int((ended == CENSORED).sum()),
         "competing": int((ended == COMPETING).sum()),
         "median_follow_up": float(halved[0]) if len(halved) else None,
+        "mean_follow_up": float(np.minimum(outcome.time, outcome.horizon).mean()),
     }
 
 
-def _describe(predictors: pd.DataFrame) -> pd.DataFrame:
-    schema = Schema.learn(predictors)
+def _describe(predictors: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     rows = []
     for column, values in zip(schema.columns, schema.encode(predictors).values.T, strict=True):
         seen = pd.Series(values).dropna()

@@ -1,8 +1,6 @@
 """`gapfit ampute`."""
 
 import logging
-import sys
-from pathlib import Path
 from typing import Annotated
 
 from gapfit.cli import common as option
@@ -23,16 +21,16 @@ def ampute(
         ),
     ] = None,
     seed: option.Seed = 0,
-    out: Annotated[Path | None, option.listed("FILE", "The CSV file to write. By default, stdout.")] = None,
+    out: option.TableOut = None,
+    sheet: option.Sheet = None,
+    encoding: option.Encoding = None,
 ) -> None:
     """Make gaps in a table on purpose, by a known mechanism."""
     from gapfit.api import amputation
-    from gapfit.data.writing import csv_text, write_csv
+    from gapfit.data.output import check_output
 
     option.refuse_overwriting(out, data)
-    result = amputation.ampute(data, mechanism, rate, split_list(columns), driver, seed)
-    if out is None:
-        sys.stdout.write(csv_text(result.spelled))
-    else:
-        write_csv(result.spelled, out)
+    check_output(out)
+    result = amputation.ampute(data, mechanism, rate, split_list(columns), driver, seed, sheet=sheet, encoding=encoding)
+    result.write(out)
     logging.getLogger("gapfit").info("%s", result)

@@ -18,7 +18,13 @@ def listed(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV file with a row per patient.", readable=False)]
+_DATA = "A CSV, Excel, Parquet, SPSS, Stata or SAS file with a row per patient, or - for stdin."
+Data = Annotated[Path, typer.Argument(metavar="DATA", help=_DATA, readable=False)]
+Sheet = Annotated[str | None, listed("NAME", "The workbook's sheet, or its number, if several could be the data.")]
+Encoding = Annotated[str | None, listed("NAME", "The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")]
+TableOut = Annotated[
+    Path | None, listed("FILE", "The .csv, .tsv, .xlsx, .parquet, .sav or .dta to write. By default, CSV on stdout.")
+]
 Outcome = Annotated[str, listed("COL", "The column to predict or, with --time, the status.")]
 Cohort = dict[str, Any]
 """The cohort options of a command that `takes_cohort`."""
@@ -46,6 +52,8 @@ _COHORT = {
     "id": Annotated[
         str | None, listed("COL", "The patient's ID. Rows that share one stay on one side of every split.")
     ],
+    "sheet": Sheet,
+    "encoding": Encoding,
 }
 _LISTS = ("event", "censored", "drop", "keep")
 

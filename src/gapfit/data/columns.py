@@ -1,7 +1,7 @@
 """One column: what kind it is, and how its cells become numbers and back."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Literal
 
@@ -10,7 +10,8 @@ import pandas as pd
 from pandas.api import types
 
 from gapfit.data.cells import are_codes, unpadded
-from gapfit.data.labels import TRUTHS, label_key
+from gapfit.data.labels import TRUTHS, codes_of, label_key
+from gapfit.data.value_labels import as_numbers
 from gapfit.errors import InputError, listing
 from gapfit.storable import Storable
 
@@ -35,6 +36,8 @@ class Column(Storable):
     high: float = 0.0
     whole: bool = True
     levels: list[Any] = field(default_factory=list)
+    file_codes: list[Any] | None = None
+    """Where the levels are value labels, the code of each in the training file. New rows may give either."""
 
     def encode(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """The cells as floats with NaN for gaps, and which were filled in but could not be read."""
@@ -42,13 +45,8 @@ class Column(Storable):
             days = _days(pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True))
             return days, np.isnan(days) & cells.notna().to_numpy()
         if not self.levels:
-            return read_numbers(cells)
-        known = {label_key(level): float(code) for code, level in enumerate(self.levels)}
-        if known.keys() <= TRUTHS.keys():
-            meanings = {TRUTHS[key]: code for key, code in known.items()}
-            known = {key: meanings[truth] for key, truth in TRUTHS.items() if truth in meanings} | known
-        # A spreadsheet turns the code 07 into 7.
-        known = {unpadded(key): code for key, code in known.items()} | known
+            return read_numbers(as_numbers(cells))
+        known = self._spellings(codes_of(cells))
         known[""] = np.nan
         positions, distinct = pd.factorize(cells.to_numpy())
         codes = np.array([*(known.get(label_key(value), -1.0) for value in distinct), np.nan])[positions]
@@ -56,25 +54,56 @@ class Column(Storable):
         codes[unknown] = np.nan
         return codes, unknown
 
+    def _spellings(self, labelled: dict[str, Any]) -> dict[str, float]:
+        """The code for each way to write a level, in new cells whose value labels stand for these codes."""
+        known = {label_key(level): float(code) for code, level in enumerate(self.levels)}
+        if known.keys() <= TRUTHS.keys():
+            meanings = {TRUTHS[key]: code for key, code in known.items()}
+            truths = {key: meanings[truth] for key, truth in TRUTHS.items() if truth in meanings}
+            # With value labels, 1 may well be the code for no.
+            known = {key: code for key, code in truths.items() if not (self.file_codes and key.isdecimal())} | known
+        # A spreadsheet turns the code 07 into 7.
+        known = {unpadded(key): code for key, code in known.items()} | known
+        if self.file_codes and not labelled:
+            codes = {label_key(each): float(code) for code, each in enumerate(self.file_codes)}
+            return codes | known if all(known.get(key, code) == code for key, code in codes.items()) else known
+        return _by_label_or_code(known, labelled) if labelled and not self.file_codes else known
+
     def with_filled(self, cells: pd.Series, rows: np.ndarray, codes: np.ndarray) -> Any:
         """The cells' array with `codes` decoded into `rows`, of the same type wherever that can hold them."""
         values: Any = codes
+        cells = cells if self.levels else as_numbers(cells)
         if self.levels:
-            levels = pd.Series(_as_held(self.levels, cells)).to_numpy()
+            labelled = codes_of(cells)
+            known = self._spellings(labelled)
+            labels = {known.get(label_key(label)): label for label in labelled}
+            levels = pd.Series([labels.get(*each) for each in enumerate(_as_held(self.levels, cells))]).to_numpy()
             values = levels[np.clip(np.rint(codes), 0, len(levels) - 1).astype(np.intp)]
         elif self.kind == "date":
             values = pd.to_datetime(np.rint(codes * _SECONDS_A_DAY), unit="s", utc=True)
             values = values.tz_convert(getattr(cells.dtype, "tz", None))
         if isinstance(cells.dtype, pd.CategoricalDtype):
             held = set(cells.cat.categories)
-            cells = cells.cat.add_categories([value for value in pd.unique(values) if value not in held])
+            if new := [value for value in pd.unique(values) if value not in held]:
+                cells = cells.cat.add_categories(new)
         elif isinstance(cells.dtype, pd.StringDtype):
             values = values if values.dtype == object else [label_key(value) for value in values]
+        elif cells.dtype in (np.float16, np.float32) and values.dtype.kind in "if":
+            values = values.astype(cells.dtype)
         elif not _can_hold(cells, values):
             cells = cells.astype("Float64" if values.dtype == float and cells.dtype != bool else object)
         filled = cells.array.copy()
         filled[rows] = values
         return pd.Series(filled, index=cells.index, dtype=cells.dtype, copy=False)
+
+
+def _by_label_or_code(known: dict[str, float], labelled: dict[str, Any]) -> dict[str, float]:
+    """Training had no value labels, so it held either these labels or their codes: whichever it knows more of."""
+    by_label = {key: known[key] for key in map(label_key, labelled) if key in known}
+    by_code = {label_key(label): known[key] for label, code in labelled.items() if (key := label_key(code)) in known}
+    if len(by_label) == len(by_code):
+        return dict(by_label.items() & by_code.items())
+    return max(by_label, by_code, key=len)
 
 
 def _storable(level: Any) -> Any:
@@ -146,7 +175,9 @@ def learn_column(cells: pd.Series) -> Column:
         return Column(cells.name, "empty")
     if cells.dtype.kind == "O" and not isinstance(cells.dtype, pd.CategoricalDtype) and _are_numbers(counts):
         return _learn_numbers(cells)
-    return _learn_categories(cells, counts)
+    column = _learn_categories(cells, counts)
+    labelled = codes_of(cells)
+    return replace(column, file_codes=[labelled.get(level, level) for level in column.levels]) if labelled else column
 
 
 def _are_numbers(counts: pd.Series) -> bool:

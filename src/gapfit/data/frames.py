@@ -25,6 +25,13 @@ def as_frame(table: Any, names: list[Hashable] | None = None, owner: str = "gapf
         return pd.DataFrame([table] if is_one_row else table)
     if isinstance(table, pd.DataFrame):
         return table
+    if hasattr(table, "to_pandas") and hasattr(table, "columns"):
+        return table.to_pandas()
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        return pd.DataFrame(table)
+    if isinstance(table, np.ma.MaskedArray):
+        # scikit-learn would drop the mask, and take what lies under it for values.
+        table = pd.DataFrame(table).to_numpy()
     if hasattr(table, "columns"):
         # Another library's frame: taking it as an array would match its columns by position.
         return pd.DataFrame({name: list(table[name]) for name in table.columns})
@@ -40,6 +47,13 @@ def as_frame(table: Any, names: list[Hashable] | None = None, owner: str = "gapf
             "Give the training columns in their order, or a DataFrame with their names."
         )
     return pd.DataFrame(array, columns=names)
+
+
+def as_given(frame: pd.DataFrame, table: Any) -> Any:
+    """`frame` in the type of the caller's `table`: a polars frame, a pandas frame or an array."""
+    if type(table).__module__.startswith("polars."):
+        return type(table)(frame.rename(columns=str))
+    return frame if hasattr(table, "keys") or hasattr(table, "columns") else frame.to_numpy(copy=True)
 
 
 def record_columns(estimator: Any, frame: pd.DataFrame) -> None:

@@ -1,47 +1,169 @@
 """The one reader of every command: a file as people save it becomes a frame, or a clear refusal."""
 
+import gzip
+import io
 import os
-import unicodedata
-from collections.abc import Hashable, Iterable
+import re
+import sys
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO
 
+import numpy as np
 import pandas as pd
 
 from gapfit.data.cells import type_columns
-from gapfit.data.grid import find_grid
+from gapfit.data.delimited import read_delimited
+from gapfit.data.frames import as_list
 from gapfit.data.labels import find_columns
+from gapfit.data.limits import check_bytes, check_unpacked
+from gapfit.data.statistical import read_statistical
+from gapfit.data.stored import Format, Stored, parsing
+from gapfit.data.value_labels import with_labels, without_gaps
+from gapfit.data.workbooks import read_workbook
 from gapfit.errors import InputError
 
+STDIN = "-"
 
-def read_table(path: str | os.PathLike[str], text: Iterable[Hashable] = ()) -> pd.DataFrame:
-    """Read a CSV or TSV file with one row per patient; docs/files.md lists what it accepts and refuses.
+# A format is told by its first bytes, since stdin has no extension and files often have the wrong one.
+_GZIP = b"\x1f\x8b"
+_EXCEL = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET = re.compile(rb"PAR1[\x00-\x1f]")
+_STATISTICAL: dict[bytes, tuple[Format, str]] = {
+    rb"\$FL[23]": ("SPSS", "read_sav"),
+    rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01": ("Stata", "read_dta"),
+    rb"\x00{12}\xc2\xea\x81\x60": ("SAS", "read_sas7bdat"),
+    rb"HEADER RECORD\*{7}LIB": ("SAS", "read_xport"),
+}
+_BLOCK_BYTES = 1 << 24
+_REDCAP_LAYOUT = ("redcap_repeat_instrument", "redcap_repeat_instance", "redcap_event_name")
 
-    A column of nothing but numbers and gaps is numeric, and any other is text. Columns named in `text`,
-    such as identifiers, stay as they were typed. Names in `text` that the file lacks are ignored.
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A file that has been read, which a pipe can be only once."""
+
+    frame: pd.DataFrame
+    stored: Stored
+    """The cells as the file holds them, for writing them back unchanged."""
+
+    def verbatim(self, names: list[str]) -> "Source":
+        """These columns alone, as `text` would have given them."""
+        variables = {name: each for name, each in self.stored.variables.items() if name in names}
+        part = replace(self.stored, columns={name: self.stored.columns[name] for name in names}, variables=variables)
+        return Source(_typed(part, names) if names else self.frame[[]], part)
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    text: Iterable[Hashable] = (),
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Read a CSV, Excel, Parquet, SPSS, Stata or SAS file with one row per patient, or stdin for "-".
+
+    A column of nothing but numbers and gaps is numeric, and one with value labels is categorical. Columns named
+    in `text`, such as identifiers, stay as they were typed; names that the file lacks are ignored. `sheet` is a
+    workbook's sheet, by name or counted from 1. docs/files.md lists what is accepted and refused.
     """
+    return open_table(path, text, sheet=sheet, encoding=encoding).frame
+
+
+def open_table(
+    path: str | os.PathLike[str],
+    text: Iterable[Hashable] = (),
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    keep_empty_rows: bool = False,
+) -> Source:
+    """As `read_table`, keeping what `write_table` needs to give cells and labels back as they were."""
     try:
-        grid = find_grid(_decode(Path(path)))
-        verbatim = {position for position in find_columns(text, grid.names) if position is not None}
-        return type_columns(grid.names, grid.cells, grid.lines, grid.delimiter, verbatim)
+        stored = _parse(_unpacked(_contents(path)), sheet, encoding, keep_empty_rows)
+        frame = _typed(stored, as_list(text))
+        _check_redcap(frame, stored)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{'stdin' if str(path) == STDIN else path}: {error}") from None
+    return Source(frame, stored)
 
 
-def _decode(path: Path) -> str:
-    from charset_normalizer import from_bytes
+def table_name(path: str | os.PathLike[str]) -> str:
+    """What a file's cohort is called."""
+    return "cohort" if str(path) == STDIN else Path(re.sub(r"(?i)\.gz$", "", str(path))).stem
 
-    if path.is_dir():
-        raise InputError("This is a folder. Name the CSV file inside it.")
+
+def _contents(path: str | os.PathLike[str]) -> bytes:
+    if str(path) == STDIN:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("Nothing is piped in. Pipe a table into the command, or name its file in place of -.")
+        return _to_the_end(sys.stdin.buffer)
+    if Path(path).is_dir():
+        raise InputError("This is a folder. Name the table's file inside it.")
     try:
-        data = path.read_bytes()
+        check_bytes(Path(path).stat().st_size)
+        with Path(path).open("rb") as file:
+            return file.read() if Path(path).is_file() else _to_the_end(file)
     except OSError as error:
         raise InputError(f"{error.strerror}. Check the path, and that you may read the file.") from None
-    # The whole file must still decode, but only one character is judged as prose: a table full of
-    # symbols looks like noise, for which valid UTF-8 would be passed over.
-    decoded = from_bytes(data, steps=1, chunk_size=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None or "\0" in str(decoded):
+
+
+def _to_the_end(stream: IO[bytes]) -> bytes:
+    data = io.BytesIO()
+    while data.write(stream.read(_BLOCK_BYTES)):
+        check_bytes(data.tell())
+    return data.getvalue()
+
+
+def _unpacked(data: bytes) -> bytes:
+    if not data.startswith(_GZIP):
+        return data
+    with parsing("gzip"), gzip.open(io.BytesIO(data)) as stream:
+        # Measured first and kept nowhere, so that a refusal costs no memory.
+        while stream.read(_BLOCK_BYTES):
+            check_unpacked(stream.tell(), len(data))
+        size = stream.tell()
+        stream.seek(0)
+        return stream.read(size)
+
+
+def _parse(data: bytes, sheet: str | int | None, encoding: str | None, keep_empty_rows: bool) -> Stored:
+    if data.startswith(_EXCEL):
+        return read_workbook(data, sheet, keep_empty_rows)
+    if sheet is not None:
+        raise InputError(f"This is no Excel workbook, so it has no sheet {sheet!r}. Leave out --sheet.")
+    if _PARQUET.match(data):
+        from gapfit.data.parquet import read_parquet
+
+        return read_parquet(data)
+    for start, (kind, reader) in _STATISTICAL.items():
+        if re.match(start, data):
+            return read_statistical(data, kind, reader, encoding)
+    return read_delimited(data, encoding, keep_empty_rows)
+
+
+def _typed(stored: Stored, text: Sequence[Hashable]) -> pd.DataFrame:
+    names, columns = list(stored.columns), dict(stored.columns)
+    if not names or not len(columns[names[0]]):
+        raise InputError("The table is empty. Save it again, with a row per patient.")
+    as_typed = {names[position] for position in find_columns(text, names) if position is not None}
+    for name, variable in stored.variables.items():
+        columns[name] = without_gaps(columns[name], variable)
+        if name not in as_typed:
+            columns[name] = with_labels(name, columns[name], variable)
+    return pd.DataFrame(type_columns(columns, as_typed, stored.place, stored.delimiter))
+
+
+def _check_redcap(frame: pd.DataFrame, stored: Stored) -> None:
+    """REDCap gives each form or event its own row, so most blanks are the layout's and no missing answers."""
+    # An export of labels has the same columns under other names.
+    layout = [name for name in frame if name in _REDCAP_LAYOUT or name in ("Repeat Instrument", "Repeat Instance")]
+    varying = [name for name in layout if frame[name].nunique(dropna=False) > 1]
+    if varying and (again := np.flatnonzero(frame.iloc[:, 0].duplicated())).size:
         raise InputError(
-            "This is not text in UTF-8, UTF-16 or Windows-1252. Open it in the program that made it "
-            "(such as Excel, SPSS, Stata or SAS) and save it as CSV in UTF-8."
+            f"This is a REDCap export with repeating rows: {stored.place(int(again[0]))} has the same "
+            f"{frame.columns[0]!r} as an earlier one, and column {varying[0]!r} tells them apart. Its blanks come from "
+            "that layout, and are no missing answers. Reshape it to one row per patient or, if each row is a whole "
+            f"visit, delete {' and '.join(map(repr, varying))}."
         )
-    return unicodedata.normalize("NFC", str(decoded).removeprefix("\ufeff"))

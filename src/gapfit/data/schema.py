@@ -8,6 +8,7 @@ import pandas as pd
 
 from gapfit.data.columns import Column, learn_column, not_a_number
 from gapfit.data.labels import find_columns
+from gapfit.data.limits import MOST_LEVELS
 from gapfit.errors import InputError, listing, suggestion
 from gapfit.storable import Storable
 
@@ -77,6 +78,12 @@ class Schema(Storable):
         find_columns([], list(frame.columns))
         every = [learn_column(cells) for _, cells in frame.items()]
         used = [column for column in every if column.kind not in skip]
+        for column in used:
+            if len(column.levels) > MOST_LEVELS:
+                raise InputError(
+                    f"Column {column.name!r} has {len(column.levels):,} categories, and gapfit models up to "
+                    f"{MOST_LEVELS:,}. Group the rare ones, or drop the column."
+                )
         return cls(used, Layout.of(used), [column for column in every if column.kind in skip])
 
     @property

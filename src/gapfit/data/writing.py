@@ -3,14 +3,19 @@
 import os
 import re
 import secrets
+import shutil
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gapfit.errors import InputError
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
-_SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+PLAIN_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_BLOCK_ROWS = 50_000
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
@@ -26,6 +31,10 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
         # Not tempfile, whose files only their owner can read.
         draft = target.with_name(f".gapfit-{secrets.token_hex(8)}.tmp")
         try:
+            if target.exists():
+                # A file that was closed to others stays so.
+                draft.touch()
+                shutil.copymode(target, draft)
             draft.write_bytes(data)
             draft.replace(target)
         finally:
@@ -38,12 +47,17 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
 
 def csv_text(frame: pd.DataFrame) -> str:
     """The frame as CSV without its index. Text that would start a formula gets a leading apostrophe."""
-    safe = frame.copy(deep=False)
-    for position, (_, cells) in enumerate(frame.items()):
-        if cells.dtype.kind not in "biufM":
-            # Not Series.map, which would turn whole numbers with gaps into floats.
-            safe.isetitem(position, pd.Series([_inert(cell) for cell in cells], cells.index, dtype=object))
-    return safe.to_csv(index=False, header=[_inert(str(name)) for name in frame], lineterminator="\n")
+    columns = [pa.array(cells.astype(str).where(cells.notna(), ""), pa.string()) for _, cells in frame.items()]
+    return "".join(delimited_text([str(name) for name in frame], columns, ","))
+
+
+def delimited_text(names: Sequence[str], columns: Sequence[pa.Array], delimiter: str) -> Iterator[str]:
+    """The header, and then blocks of rows, for columns of text."""
+    yield delimiter.join(_inert(pa.array(names, pa.string())).to_pylist()) + "\n"
+    for start in range(0, len(columns[0]) if columns else 0, _BLOCK_ROWS):
+        lines = pc.binary_join_element_wise(*(_inert(each[start : start + _BLOCK_ROWS]) for each in columns), delimiter)
+        # A blank line would be no row at all.
+        yield "".join(f"{line}\n" if line else '""\n' for line in lines.to_pylist())
 
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -56,9 +70,13 @@ def unescaped(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
 
 
-def _inert(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
-    # The csv module may leave a bare carriage return unquoted, which would start a new row.
-    text = cell.replace("\r\n", "\n").replace("\r", "\n")
-    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+def _inert(text: pa.Array) -> pa.Array:
+    """Cells guarded against being formulas, and quoted if they hold anything that some locale splits them at."""
+    if pc.all(pc.match_substring_regex(text, rf"^(\w[\w .-]*|{PLAIN_NUMBER}|)$")).as_py():
+        return text
+    text = pc.replace_substring_regex(text, r"\r\n?", "\n")
+    formula = pc.match_substring_regex(text, r"^[\s\pZ]*[=+\-@]")
+    guarded = pc.and_not(formula, pc.match_substring_regex(text, f"^{PLAIN_NUMBER}$"))
+    text = pc.if_else(guarded, pc.binary_join_element_wise("'", text, ""), text)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(text, r'[",;|\t\n]'), quoted, text)

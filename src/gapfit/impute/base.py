@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gapfit.data.archive import write_archive
-from gapfit.data.frames import as_frame, record_columns
+from gapfit.data.frames import as_frame, as_given, record_columns
 from gapfit.data.labels import find_columns
 from gapfit.data.schema import Encoded, Layout, Schema
 from gapfit.errors import DataWarning, InputError, listing
@@ -181,7 +181,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
 
     def _completed(self, X: Any, frame: pd.DataFrame, encoded: Encoded, filled: np.ndarray) -> Any:
         completed = self.schema_.complete(frame, encoded, filled)
-        return completed if hasattr(X, "keys") or hasattr(X, "columns") else completed.to_numpy(copy=True)
+        return as_given(completed, X)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "schema_")

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from gapfit.data import bundled
-from gapfit.data.reading import read_table
+from gapfit.data.frames import as_list
+from gapfit.data.reading import STDIN, read_table
 from gapfit.errors import InputError, suggestion
 from gapfit.study.spec import BUNDLED, Cohort
 
@@ -39,11 +40,13 @@ def read_cohort(cohort: Cohort, frame: pd.DataFrame | None) -> tuple[Cohort, pd.
             raise InputError(f"There is no table {cohort.data!r}. {suggestion(cohort.data, _TABLES)}")
         frame = _TABLES[cohort.data]()
         return cohort.model_copy(update={"sha256": _checksum(frame)}), frame
-    frame = read_table(cohort.data, text=[] if cohort.id is None else [cohort.id])
+    frame = read_table(cohort.data, as_list(cohort.id), sheet=cohort.sheet, encoding=cohort.encoding)
     path = Path(cohort.data).resolve()
-    if not path.is_file():
+    if cohort.data == STDIN or not path.is_file():
         return read_cohort(cohort, frame)
-    return cohort.model_copy(update={"data": str(path), "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}), frame
+    with path.open("rb") as file:
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()
+    return cohort.model_copy(update={"data": str(path), "sha256": checksum}), frame
 
 
 def _checksum(frame: pd.DataFrame) -> str:
