@@ -13,6 +13,7 @@ from gapfit.audit.options import CohortOptions
 from gapfit.audit.outcomes import read_outcome
 from gapfit.audit.patients import find_patients
 from gapfit.audit.result import Audit, Finding, FindingKind, Question
+from gapfit.audit.sites import audit_sites
 from gapfit.audit.strength import measure_strength, strength_table
 from gapfit.audit.unusable import examine, examine_predictor, padded_numbers
 from gapfit.data.columns import Column
@@ -79,6 +80,13 @@ class _Pass:
         used = [j for j, column in enumerate(columns) if column.name not in ids]
         cells = {name: each for name, each in cells.items() if name not in ids}
         strengths = self._screen([columns[j] for j in used], values[:, used], outcome, patients.groups)
+        within = None
+        if (site := self.options.site) is not None:
+            coded = [(columns[j], values[:, j]) for j in used]
+            within = audit_sites(self.frame.iloc[rows], site, self.findings, coded, outcome, patients.groups)
+            self.findings += within.findings
+            for question in within.questions:
+                self._ask(question)
         return Audit(
             predictors=pd.DataFrame(cells, index=rows).reset_index(drop=True),
             outcome=outcome,
@@ -92,6 +100,8 @@ class _Pass:
             rows_read=len(self.frame),
             event_labels=reading.event_labels,
             labels=reading.labels,
+            sites=within.sites if within else None,
+            by_site=within.by_site if within else None,
         )
 
     def _read_predictors(self, rows: np.ndarray) -> tuple[dict[Hashable, pd.Series], list[Column], np.ndarray]:
@@ -102,6 +112,8 @@ class _Pass:
                 continue
             if name == self.options.id:
                 self._note("identifier", name, f"Column {name!r} is the patient's ID, and no predictor.")
+            elif name == self.options.site:
+                self._note("site", name, f"Column {name!r} is the site, and no predictor.")
             elif name in self.options.drop:
                 self._note("dropped", name, f"Column {name!r} was dropped as asked.")
             elif found := self._read_predictor(name, rows):

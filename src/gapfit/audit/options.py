@@ -43,6 +43,8 @@ class CohortOptions(BaseModel):
     """Each column's values that mean "missing"."""
     id: Label | None = None
     """The column that tells which rows belong to one patient."""
+    site: Label | None = None
+    """The column that tells each row's hospital or centre. It is no predictor."""
     sheet: str | int | None = None
     """In a workbook, the sheet that holds the table: its name, or its number from 1."""
     encoding: str | None = None
@@ -60,6 +62,7 @@ class CohortOptions(BaseModel):
         if self.event and outcome is None:
             raise InputError("--event lists values of the outcome, but none is named. Add --outcome COL.")
         time = spelled(self.time, "the follow-up time")
+        site = spelled(self.site, "the site")
         self._check_follow_up()
         for first, second, shared in [
             ("--outcome", "--time", {outcome} & {time}),
@@ -68,11 +71,15 @@ class CohortOptions(BaseModel):
             ("--outcome", "--drop", {outcome} & set(drop)),
             ("--id", "--keep", {patient} & set(keep)),
             ("--drop", "--keep", set(drop) & set(keep)),
+            ("--outcome", "--site", {outcome} & {site}),
+            ("--time", "--site", {time} & {site}),
+            ("--id", "--site", {patient} & {site}),
+            ("--site", "--keep", {site} & set(keep)),
         ]:
             if names := sorted(shared - {None}, key=str):
                 raise InputError(f"Both {first} and {second} name {listing(names)}. Give a column one role.")
         update = {"outcome": outcome, "time": time, "id": patient, "drop": drop, "keep": keep, "missing": {}}
-        options = self.model_copy(update=update)
+        options = self.model_copy(update=update | {"site": site})
         for name, codes in self.missing.items():
             options = options.with_missing(spelled(name, "a column with missing codes"), codes)
         return options

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.audit.by_status import FEWEST_DESCRIBED, ByStatus, describe_by_status
+from gapfit.audit.grouping import BySite
 from gapfit.audit.missingness import Missingness, profile_missingness
 from gapfit.audit.options import Label
 from gapfit.audit.result import Audit, Finding, Question
@@ -42,7 +43,8 @@ class Overview:
     median_follow_up: float | None = None
     """By the reverse Kaplan-Meier method; None too where events end follow-up before half are censored."""
     by_status: ByStatus | None = None
-    """None in a folder that was stored without it, as are the next two."""
+    """None in a folder that was stored without it, as are the next three."""
+    by_site: BySite | None = None
     parameters: int | None = None
     """The slopes of a regression on every predictor, with a dummy for each further level of a category."""
     mean_follow_up: float | None = None
@@ -57,6 +59,7 @@ class Overview:
             "parameters": sum(len(each.levels) - 1 if each.kind == "nominal" else 1 for each in schema.columns),
             "missingness": profile_missingness(audit),
             "by_status": describe_by_status(audit),
+            "by_site": audit.by_site,
         }
         if isinstance(audit.outcome, TimeToEvent):
             made |= _follow_up(audit.outcome)

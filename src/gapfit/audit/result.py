@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from gapfit.audit.grouping import BySite, Grouping
 from gapfit.audit.options import CohortOptions
 from gapfit.data.labels import blank_codes
 from gapfit.data.outcome import Binary
@@ -30,10 +31,12 @@ FindingKind = Literal[
     "duplicates",
     "padded",
     "kept",
+    "site",
+    "within_site",
 ]
 QuestionKind = Literal["leak_values", "leak_missingness", "leak_name", "missing_code", "padded"]
 
-_LEFT_OUT = {"dropped", "identifier", "free_text", "many_levels", "date", "constant", "empty"}
+_LEFT_OUT = {"dropped", "site", "identifier", "free_text", "many_levels", "date", "constant", "empty"}
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,8 @@ class Audit:
     """The outcome's values that count as the event."""
     labels: pd.Series | None
     """The outcome as the table spells it."""
+    sites: Grouping | None = None
+    by_site: BySite | None = None
 
     @property
     def n_rows(self) -> int:

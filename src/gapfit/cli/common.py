@@ -33,6 +33,7 @@ Jobs = Annotated[int | None, listed("N", "Worker processes. By default, one for 
 Folder = Annotated[
     Path | None, listed("DIR", "The folder to write. By default gapfit-NAME, numbered if that holds something else.")
 ]
+Subgroups = Annotated[list[str] | None, listed("COL,..", "Report performance in each group of these columns.")]
 StoreRows = Annotated[bool, typer.Option("--store-rows", help="Consent to save a model that keeps patients' rows.")]
 
 
@@ -54,6 +55,7 @@ _COHORT = {
     ],
     "sheet": Sheet,
     "encoding": Encoding,
+    "site": Annotated[str | None, listed("COL", "The hospital or centre: no predictor. `compare` holds out each.")],
 }
 _LISTS = ("event", "censored", "drop", "keep")
 

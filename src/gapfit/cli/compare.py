@@ -19,6 +19,7 @@ def compare(
     outcome: option.Outcome,
     *,
     cohort: option.Cohort,
+    subgroups: option.Subgroups = None,
     strategies: Annotated[
         list[str] | None, option.listed("S,..", "Such as mean+indicator,mice,pmm,knn,native.")
     ] = None,
@@ -38,6 +39,7 @@ def compare(
         result = comparison.compare(
             data,
             outcome,
+            subgroups=split_list(subgroups),
             strategies=split_list(strategies) or None,
             learners=split_list(learners) or None,
             repeats=repeats,

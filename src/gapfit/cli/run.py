@@ -27,6 +27,7 @@ def run(
     ] = None,
     *,
     cohort: option.Cohort,
+    subgroups: option.Subgroups = None,
     ampute: Annotated[list[str] | None, option.listed("COL,..", "The columns in which gaps are made.")] = None,
     driver: Annotated[str | None, option.listed("COL", "The column on which those gaps depend.")] = None,
     balance: Annotated[list[str] | None, option.listed("COL,..", "Columns that the splits keep in balance.")] = None,
@@ -44,6 +45,7 @@ def run(
     from gapfit.study.files import as_toml, study_text
 
     scenario = {"ampute": split_list(ampute), "driver": driver, "balance": split_list(balance)}
+    scenario["subgroups"] = split_list(subgroups)
     cohort |= {name: value for name, value in scenario.items() if value}
     if show:
         if data or outcome or any(cohort.values()):

@@ -14,6 +14,11 @@ from gapfit.data.stored import Stored, parsing
 from gapfit.errors import InputError
 
 _PANDAS_INDEX = "__index_level_0__"
+# So that a gap does not turn whole numbers into floats, which would round a long ID.
+_NULLABLE = {pa.bool_(): pd.BooleanDtype()} | {
+    pa.type_for_alias(name.lower()): pd.api.types.pandas_dtype(name)
+    for name in (f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64))
+}
 
 
 def read_parquet(data: bytes) -> Stored:
@@ -29,7 +34,8 @@ def read_parquet(data: bytes) -> Stored:
             if pa.types.is_nested(kind):
                 raise InputError(f"Column {name!r} holds lists or the like. Save the table with one value a cell.")
         # As dictionaries, since one long text repeated in every row takes no room in the file.
-        table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=schema.names).read(use_threads=False)
+        plain = [field.name for field in schema if not pa.types.is_dictionary(field.type)]
+        table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=plain).read(use_threads=False)
         table.validate(full=True)
         check_bytes(sum(_text_size(chunk) for column in table.columns for chunk in column.chunks))
         columns = {name: _cells(column) for name, column in zip(names, table.columns, strict=True)}
@@ -48,9 +54,7 @@ def _text_size(chunk: pa.Array) -> int:
 def _cells(column: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_dictionary(column.type):
         return column.to_pandas() if column.type.ordered else as_series(column.cast(pa.string()).combine_chunks())
-    if pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
-        return column.to_pandas(integer_object_nulls=True).convert_dtypes()
-    return column.to_pandas()
+    return column.to_pandas(types_mapper=_NULLABLE.get)
 
 
 def parquet_bytes(names: Sequence[str], columns: Sequence[pd.Series]) -> bytes:

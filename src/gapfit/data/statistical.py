@@ -111,8 +111,13 @@ def statistical_bytes(
 
 def _storable(cells: pd.Series, variable: Variable) -> pd.Series:
     """The cells in a type that pyreadstat writes without change."""
-    if cells.dtype == object and (variable.gaps or set(map(type, cells.dropna())) == {datetime.time}):
+    if cells.dtype == object and set(map(type, cells.dropna())) == {datetime.time}:
         return cells
+    if cells.dtype == object and variable.gaps:
+        # Numbers beside Stata's letters must be of one type, or all become text.
+        cells = pd.Series([float(cell) if type(cell) is int else cell for cell in cells], dtype=object)
+        if any(isinstance(cell, str) for cell in cells):
+            return cells
     cells = settled(cells)
     if cells.dtype.kind in "iub" and not cells.hasnans and (cells.astype(float).abs() <= _LARGEST_STATA_LONG).all():
         return cells.astype(np.int32)

@@ -28,7 +28,7 @@ def read_workbook(data: bytes, sheet: str | int | None, keep_empty_rows: bool) -
     with parsing("Excel"):
         if data.startswith(b"PK"):
             _check_size(data)
-        chosen = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=True), sheet)
+        chosen = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(data)), sheet)
         cells = np.array(chosen.to_python(), dtype=object)
     top, left = chosen.start or (0, 0)
     for (first, column), (last, other) in chosen.merged_cell_ranges if cells.size else []:
@@ -87,8 +87,9 @@ def _choose_sheet(workbook: Any, wanted: str | int | None) -> Any:
             position = int(wanted) - 1
         if position is None:
             raise InputError(f"The workbook has no sheet {wanted!r}. {suggestion(wanted, names)}")
-        return workbook.get_sheet_by_name(names[position])
-    shown = [workbook.get_sheet_by_name(each.name) for each in sheets if each.visible == SheetVisibleEnum.Visible]
+        return workbook.get_sheet_by_name(names[position], load_merged_cells=True)
+    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    shown = [workbook.get_sheet_by_name(name, load_merged_cells=True) for name in visible]
     filled = [sheet for sheet in shown if sheet.start is not None]
     tables = [sheet for sheet in filled if _could_be_the_data(sheet)] or filled or shown[:1]
     if len(tables) != 1:
