@@ -199,8 +199,8 @@ def test_a_doubtful_sheet_is_refused_with_its_row(tmp_path, rows, message):
 
 def test_another_encoding_is_read_when_named(tmp_path):
     path = tmp_path / "a.csv"
-    path.write_bytes("город,n\nТверь,1\n".encode("cp1251"))
-    assert read_table(path, encoding="cp1251").to_dict("list") == {"город": ["Тверь"], "n": [1]}
+    path.write_bytes("\n".join(["город", "Тверь"]).encode("cp1251"))
+    assert read_table(path, encoding="cp1251").to_dict("list") == {"город": ["Тверь"]}
     for encoding, message in [("utf-8", "Line 1 is not text in utf-8"), ("klingon", "no encoding"), ("hex", "no enc")]:
         with pytest.raises(InputError, match=message):
             read_table(path, encoding=encoding)
