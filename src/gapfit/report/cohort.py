@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from gapfit.analysis.manuscript.size import CohortSize, cohort_size
+from gapfit.analysis.manuscript.table_one import table_one
 from gapfit.audit import Overview
 from gapfit.report import cohort_figures as draw
 from gapfit.report.page import MOST_ROWS, Drawings, write_report
@@ -13,15 +15,24 @@ from gapfit.report.page import MOST_ROWS, Drawings, write_report
 
 def write_profile_report(folder: str | os.PathLike[str], audit: Overview, cohort: str) -> Path:
     """Write report.html, tables/ and figures/ about a cohort's gaps and its audit; return the page's path."""
+    size = cohort_size(audit)
     return write_report(
         folder,
         "profile.html",
-        cohort_tables(audit),
+        cohort_tables(audit) | size_tables(size),
         cohort_drawings(audit),
         audit=audit,
         missingness=audit.missingness,
         cohort=cohort,
+        size=size,
     )
+
+
+def size_tables(size: CohortSize | None) -> dict[str, pd.DataFrame]:
+    if size is None:
+        return {}
+    facts = {name: getattr(size, name) for name in ("patients", "parameters", "events_per_parameter")}
+    return {"sample_size": size.table.assign(**facts)}
 
 
 def cohort_tables(audit: Overview) -> dict[str, pd.DataFrame]:
@@ -45,6 +56,7 @@ def cohort_tables(audit: Overview) -> dict[str, pd.DataFrame]:
             columns=["statistic", "df", "p_value", "not_computed_because"],
         ),
         "strengths": audit.strengths,
+        "table_1": table_one(audit),
         **status_tables(audit),
     }
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -13,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from gapfit.analysis.printed import fixed, percent
+from gapfit.data.workbook_writing import write_workbook
 from gapfit.data.writing import write_atomically, write_csv
 from gapfit.errors import counted
 from gapfit.report.canvas import report_style, short_label, svg_of
@@ -27,7 +28,7 @@ Drawings = Mapping[str, "Callable[[], Figure] | None"]
 MOST_ROWS = 20
 """How many of a cohort's columns a figure shows. The tables hold them all."""
 
-_UNDEFINED = "\N{EN DASH}"
+_LONGEST_CELL = 30_000
 
 
 class _Rows:
@@ -47,10 +48,11 @@ def write_report(
     drawings: Drawings,
     **context: Any,
 ) -> Path:
-    """Write tables/, figures/ and report.html, and return the last. Templates get each table as rows."""
+    """Write tables/, tables.xlsx, figures/ and report.html, and return the last. Templates get each table as rows."""
     folder = Path(folder)
     for name, table in tables.items():
         write_csv(table, folder / "tables" / f"{name}.csv")
+    write_workbook({name: _for_excel(table) for name, table in tables.items() if len(table)}, folder / "tables.xlsx")
     figures = {}
     for name, draw in drawings.items():
         path = folder / "figures" / f"{name}.svg"
@@ -70,6 +72,15 @@ def write_report(
     return page
 
 
+def _for_excel(table: pd.DataFrame) -> pd.DataFrame:
+    """A list of thousands of columns overflows a cell, which must not cost the report. The CSV file has it whole."""
+
+    def cut(cell: object) -> object:
+        return f"{cell[:_LONGEST_CELL]}…" if isinstance(cell, str) and len(cell) > _LONGEST_CELL else cell
+
+    return table.apply(lambda cells: cells.astype(object).map(cut) if cells.dtype.kind == "O" else cells)
+
+
 def render(template: str, figures: Mapping[str, str] | None = None, **context: Any) -> str:
     """A template as HTML, with all text escaped."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -85,20 +96,6 @@ def render(template: str, figures: Mapping[str, str] | None = None, **context: A
     environment.filters |= {"short": short_label, "first_few": first_few}
     environment.globals |= {"figures": figures or {}, "most_rows": MOST_ROWS}
     return environment.get_template(template).render(**context)
-
-
-def fixed(value: float, decimals: int = 3) -> str:
-    """A number with a true minus sign and no negative zero; a dash where it is undefined."""
-    return _UNDEFINED if math.isnan(value) else f"{value:z.{decimals}f}".replace("-", "\N{MINUS SIGN}")
-
-
-def percent(share: float) -> str:
-    """To one decimal, but never rounded to none or to all."""
-    if math.isnan(share):
-        return _UNDEFINED
-    if 0 < share < 0.001:
-        return "<0.1%"
-    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
 def first_few(names: Sequence[object], letters: int) -> Sequence[object]:

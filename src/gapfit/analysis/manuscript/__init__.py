@@ -1,0 +1,59 @@
+"""The parts of a paper that follow from a comparison: its paragraphs, Table 1, a checklist and the equation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gapfit.analysis.manuscript import methods, results
+from gapfit.analysis.manuscript.facts import Facts
+from gapfit.analysis.manuscript.size import CohortSize, cohort_size, size_for_verdict
+from gapfit.analysis.manuscript.table_one import table_one
+from gapfit.analysis.manuscript.tripod import checklist
+from gapfit.model import RiskModel
+from gapfit.model.equation import ModelEquation, equation, has_equation
+
+__all__ = ["CohortSize", "Facts", "Manuscript", "cohort_size", "size_for_verdict", "table_one", "write_up"]
+
+_Topics = list[Callable[[Facts], list[str]]]
+_METHODS: list[_Topics] = [
+    [methods.outcome, methods.predictors, methods.preparation, methods.sample_size],
+    [methods.missing_data, methods.models],
+    [methods.validation, methods.measures, methods.choice, methods.software],
+]
+_RESULTS: list[_Topics] = [
+    [results.participants, results.gaps, results.sample_size],
+    [results.selection, results.performance, results.strategies],
+]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Manuscript:
+    """Drafts to paste. Square brackets mark what only the authors know."""
+
+    methods: str
+    results: str
+    table_1: pd.DataFrame
+    tripod: pd.DataFrame
+    """item, topic, draft: every item of TRIPOD+AI, with an empty draft where the run cannot answer it."""
+    equation: ModelEquation | None
+    """None unless the recommended model is a useful regression."""
+    size: CohortSize | None
+    knows_model: bool
+    """False for a folder whose model was not saved, of which there can be no equation."""
+
+    def __repr__(self) -> str:
+        return f"Methods\n\n{self.methods}\n\nResults\n\n{self.results}"
+
+
+def write_up(facts: Facts, model: RiskModel | None) -> Manuscript:
+    """Word a comparison. `model` is the recommended one, if it is at hand."""
+
+    def text(paragraphs: list[_Topics]) -> str:
+        return "\n\n".join(" ".join(each for topic in topics for each in topic(facts)) for topics in paragraphs)
+
+    written = equation(model) if model is not None and facts.analysis.verdict.useful and has_equation(model) else None
+    tripod = checklist(facts, written is not None)
+    return Manuscript(
+        text(_METHODS), text(_RESULTS), table_one(facts.overview), tripod, written, facts.size, model is not None
+    )
