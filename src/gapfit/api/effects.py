@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gapfit.api.display import Displayed, Shown
 from gapfit.api.inputs import audit_data, locate
 from gapfit.api.progress import log, tracked
 from gapfit.api.results import write_summary
@@ -18,7 +19,8 @@ from gapfit.errors import InputError, suggestion
 from gapfit.inference.estimates import Estimates, estimate_effects
 from gapfit.inference.imputation import proper_imputer
 from gapfit.inference.options import ModelOptions
-from gapfit.report.effects import EffectsCohort, effects_text, write_effects_report
+from gapfit.report.effects import EffectsCohort, effects_drawings, effects_text, effects_title, write_effects_report
+from gapfit.report.page import Drawings
 from gapfit.study.files import validated
 from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
 
@@ -26,7 +28,7 @@ _KIND = "effects"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Effects(Estimates):
+class Effects(Estimates, Displayed):
     """What `effects` found."""
 
     cohort: EffectsCohort
@@ -56,6 +58,14 @@ class Effects(Estimates):
             write_summary(folder, self.summary)
             write_effects_report(folder, self, self.cohort)
         return folder
+
+    def _shown(self) -> Shown:
+        ratios = self.table.filter(["column", "contrast", "ratio", "low", "high", "p", "fmi"])
+        tables = {"Ratios, with 95% intervals": ratios, "Joint tests": self.joint, "Tipping points": self.tipping}
+        return Shown([effects_title(self, self.cohort), *self.cautions], tables)
+
+    def _drawings(self) -> Drawings:
+        return effects_drawings(self)
 
     def __repr__(self) -> str:
         return effects_text(self, self.cohort)

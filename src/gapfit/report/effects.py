@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from gapfit.analysis.wording import with_interval
 from gapfit.errors import counted, listing
 from gapfit.inference.estimates import Estimates
 from gapfit.report import effects_figures as draw
-from gapfit.report.page import write_report
+from gapfit.report.page import Drawings, write_report
 
 _TIMED_OUTCOME = (
     "each cause's event indicator, its Nelson-Aalen cumulative hazard and its cumulative hazard given any terms "
@@ -42,29 +42,38 @@ def write_effects_report(folder: Path, estimates: Estimates, cohort: EffectsCoho
     sensitivity, tipping = estimates.sensitivity, estimates.tipping
     tables = {"effects": estimates.table, "joint_tests": estimates.joint}
     tables |= {"sensitivity": sensitivity, "tipping_points": tipping}
-    drawings: dict[str, Callable[[], Any] | None] = {path.stem: None for path in folder.glob("figures/shift_*.svg")}
-    beside = estimates.m > 0 and estimates.no_complete_case is None
-    drawings["forest"] = partial(draw.forest, estimates.table, estimates.measure, beside)
+    earlier = dict.fromkeys(path.stem for path in folder.glob("figures/shift_*.svg"))
     shifts = []
-    for number, (column, paths) in enumerate(sensitivity.groupby("shifted", sort=False), start=1):
+    for column, paths in sensitivity.groupby("shifted", sort=False):
         tips = tipping[tipping["shifted"] == column]
-        drawings[f"shift_{number}"] = partial(draw.shifted, paths, tips, estimates.measure)
         shifts.append({"column": column, "sentences": _tipping_sentences(paths, tips), **_ends(paths)})
     return write_report(
         folder,
         "effects.html",
         tables,
-        drawings,
+        {**earlier, **effects_drawings(estimates)},
         cohort=cohort.name,
         facts=cohort,
         estimates=estimates,
-        title=_title(estimates, cohort),
+        title=effects_title(estimates, cohort),
         methods=_methods(estimates, cohort),
         shifts=shifts,
-        beside=beside,
+        beside=_has_complete_cases(estimates),
         ratio=_ratio,
         p_value=_p_value,
     )
+
+
+def effects_drawings(estimates: Estimates) -> Drawings:
+    drawings = {"forest": partial(draw.forest, estimates.table, estimates.measure, _has_complete_cases(estimates))}
+    for number, (column, paths) in enumerate(estimates.sensitivity.groupby("shifted", sort=False), start=1):
+        tips = estimates.tipping[estimates.tipping["shifted"] == column]
+        drawings[f"shift_{number}"] = partial(draw.shifted, paths, tips, estimates.measure)
+    return drawings
+
+
+def _has_complete_cases(estimates: Estimates) -> bool:
+    return estimates.m > 0 and estimates.no_complete_case is None
 
 
 def effects_text(estimates: Estimates, cohort: EffectsCohort) -> str:
@@ -82,7 +91,7 @@ def effects_text(estimates: Estimates, cohort: EffectsCohort) -> str:
     padded = [[cell.ljust(max(map(len, [head, *cells]))) for cell in [head, *cells]] for head, cells in columns.items()]
     drawn = f"{estimates.m} imputations by {estimates.method}; FMI is the fraction of missing information"
     counts = f"{counted(cohort.rows, 'row')} ({estimates.complete_rows:,} complete), {counted(cohort.events, 'event')}"
-    lead = f"{_title(estimates, cohort)}. {counts}, {drawn if estimates.m else 'nothing imputed'}."
+    lead = f"{effects_title(estimates, cohort)}. {counts}, {drawn if estimates.m else 'nothing imputed'}."
     notes = [f"{row['column']} as a whole: p {_p_value(row['p'], '= ')}." for row in estimates.joint.to_dict("records")]
     if estimates.no_complete_case:
         notes.append(f"The complete rows alone give no estimate. {estimates.no_complete_case}")
@@ -97,7 +106,7 @@ def effects_text(estimates: Estimates, cohort: EffectsCohort) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def _title(estimates: Estimates, cohort: EffectsCohort) -> str:
+def effects_title(estimates: Estimates, cohort: EffectsCohort) -> str:
     adjusted = "adjusted " * (estimates.table["column"].nunique() > 1)
     cut = "" if cohort.horizon is None else f", up to {cohort.time} {cohort.horizon:.10g}"
     return f"{adjusted}{estimates.measure}s".capitalize() + f" for {cohort.event}{cut}"
