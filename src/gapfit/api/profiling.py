@@ -7,17 +7,22 @@ from typing import Any
 
 import pandas as pd
 
+from gapfit.analysis.manuscript import CohortSize, cohort_size, table_one
+from gapfit.api.display import Displayed, Shown
 from gapfit.api.inputs import audit_data, locate
 from gapfit.api.results import write_summary
 from gapfit.audit import Finding, Overview, Question
+from gapfit.errors import counted
 from gapfit.report import write_profile_report
+from gapfit.report.cohort import cohort_drawings
+from gapfit.report.page import Drawings
 from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
 
 _FOLLOW_UP = ("horizon", "censored", "competing", "median_follow_up")
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class Profile(Displayed):
     """What `profile` found."""
 
     name: str
@@ -37,6 +42,29 @@ class Profile:
     def missing(self) -> pd.DataFrame:
         """Each predictor's gaps, in all and by outcome."""
         return self.overview.missingness.by_column
+
+    @property
+    def table_1(self) -> pd.DataFrame:
+        """Each predictor and its missing values, overall and by outcome, as a paper prints them."""
+        return table_one(self.overview)
+
+    @property
+    def size(self) -> CohortSize | None:
+        """Events per parameter and Riley's criteria; None without an outcome."""
+        return cohort_size(self.overview)
+
+    def _shown(self) -> Shown:
+        lead = f"{self.name}: the audit has {counted(len(self.questions), 'question')}."
+        asked = [f"{each.message} Suggested: {each.answer}" for each in self.questions]
+        found = [each.message for each in self.findings] + (
+            [f"Big enough? {size.answer}"] if (size := self.size) else []
+        )
+        return Shown(
+            [lead, *asked, *found], {"Missing values": self.missing.query("missing > 0"), "Table 1": self.table_1}
+        )
+
+    def _drawings(self) -> Drawings:
+        return cohort_drawings(self.overview)
 
     def save(self, out: str | os.PathLike[str] | None = None) -> Path:
         """Write the report with its tables and figures, by default into a new folder; return the folder."""
