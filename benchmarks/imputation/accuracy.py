@@ -109,7 +109,11 @@ def main():
     scores["time ratio"] = seconds.auto / seconds.missforest
     for group, names in {"development": DEVELOPMENT, "confirmation": CONFIRMATION}.items():
         scores.loc[group] = scores[scores.index.isin(names)].mean()
-    print(scores.round(3).to_string(), records.pivot_table("score", "mechanism", "method", sort=False).round(3), sep="\n\n")
+    print(
+        scores.round(3).to_string(),
+        records.pivot_table("score", "mechanism", "method", sort=False).round(3),
+        sep="\n\n",
+    )
 
 
 if __name__ == "__main__":
