@@ -12,6 +12,8 @@ import pytest
 from cohorts import table
 from commands import gapfit
 
+from gapfit.data.reading import read_table
+
 TEXT_FILES = (".html", ".json", ".csv", ".svg")
 
 
@@ -58,11 +60,23 @@ def test_only_the_gaps_change_and_they_look_like_their_column(typed):
 
 def test_decimal_commas_stay(typed):
     local = typed[["age", "sbp", "albumin"]].apply(lambda column: column.str.replace(".", ","))
+    local["albumin"] = local["albumin"].str.replace(r"^(?=\d)", "-", regex=True)
     local.assign(row=range(150)).to_csv("local.csv", sep=";", index=False)
     text = gapfit("gapfit impute local.csv --method knn").out
-    out = cells(text, text[3])[list(local)]
+    out = cells(text, ";")[list(local)]
+    assert '"' not in text
     assert ((out == local) | (local == "")).all(axis=None)
-    assert out["albumin"].str.fullmatch(r"\d,\d\d").all()
+    assert out["albumin"].str.fullmatch(r"-\d,\d\d").all()
+    long = cells(gapfit("gapfit impute local.csv -m 2").out)
+    assert long["albumin"][150:].astype(float).between(-6, -2).all()
+
+
+@pytest.mark.parametrize("extension", ["xlsx", "parquet", "sav", "dta"])
+def test_other_formats_give_the_same_table(typed, extension):
+    assert gapfit(f"gapfit impute export.csv --method mean --out filled.{extension}").code == 0
+    assert gapfit("gapfit impute export.csv --method mean --out filled.csv").code == 0
+    filled = ["age", "sbp", "albumin", "ward"]
+    assert read_table(f"filled.{extension}")[filled].equals(read_table("filled.csv")[filled])
 
 
 def test_the_long_format_is_mices(typed):

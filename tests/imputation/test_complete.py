@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::gapfit.errors.DataWarning")
 
 
 def test_types_and_the_index_survive():
-    frame = cohort(120)[0].astype({"age": "Int64", "sbp": "Float64", "ward": "category"})
+    frame = cohort(120)[0].astype({"age": "Int64", "sbp": "float32", "ward": "category"})
     frame["smoker"] = frame["smoker"].map({"yes": True, "no": False}).astype("boolean")
     frame["seen"] = pd.date_range("2020-01-01", periods=120).where(np.arange(120) % 7 > 0)
     frame.index = np.arange(120)[::-1] // 2
@@ -47,6 +47,12 @@ def test_a_probable_code_is_neither_used_nor_changed_until_it_is_declared():
     assert gapfit.complete(coded, "mean", keep="sbp").table["sbp"][coded["sbp"].isna()].max() < 100
     long = gapfit.complete(coded, m=2, missing={"sbp": -999}).table
     assert long["sbp"][:200].isna().equals(frame["sbp"].isna())
+
+
+def test_an_imputed_value_may_equal_a_code():
+    frame = pd.DataFrame({"change": np.tile([-2, -1, 0, 1, 2, 0], 20), "other": np.arange(120) % 7})
+    long = gapfit.complete(frame, "mice", m=2, missing={"change": 0}, bounds={"change": (0, 0)}).table
+    assert long["change"][120:].tolist() == frame["change"].tolist() * 2
 
 
 def test_a_column_has_its_own_method_and_bounds_in_a_saved_imputer(tmp_path):

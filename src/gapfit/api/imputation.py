@@ -49,6 +49,8 @@ def complete(
     seed: int = 0,
     reusable: bool = False,
     imputer: Any = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
 ) -> Imputation:
     """Fill the gaps of a frame or a file, and change nothing else; docs/impute.md has the details.
 
@@ -67,7 +69,7 @@ def complete(
     imputer
         Such an imputer, or its file. Nothing is then learned from `data`.
     """
-    source = Source.read(data, id)
+    source = Source.read(data, id, sheet, encoding)
     frame = source.frame
     ignored = [resolve_column(name, list(frame), "a column to ignore") for name in as_list(ignore)]
     options = validated(CohortOptions, {"missing": missing, "keep": keep, "drop": ignored, "id": id})
@@ -81,6 +83,8 @@ def complete(
     for name, count in {"m": m, "repeats": repeats, "sweeps": 1 if sweeps is None else sweeps}.items():
         if not isinstance(count, int | np.integer) or count < 1:
             raise InputError(f"{name} is {count!r}. Give a whole number, from 1.")
+    if m > 1:
+        source.check_stackable()
     making = _Making(m, sweeps)
     listed = (
         split_list([method]) if isinstance(method, str) else [method] if hasattr(method, "fit") else as_list(method)
@@ -155,6 +159,8 @@ def _apply(saved: Any, source: Source, options: CohortOptions) -> Imputation:
             f"The imputer is a {type(fitted).__name__}, and not from `gapfit impute --save` or "
             "`gapfit.complete(..., reusable=True)`. Give one of those. For a risk model, use `gapfit predict`."
         )
+    if fitted.m > 1:
+        source.check_stackable()
     imputer, notes = for_new_table(fitted, source.frame, options)
     encoded = imputer.read(source.frame)
     others = source.frame.columns.delete(encoded.positions)

@@ -1,6 +1,5 @@
 """The table to impute, and its way back into a file."""
 
-import os
 from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from gapfit.api.inputs import locate
-from gapfit.data.cells import is_number
+from gapfit.data import reading
 from gapfit.data.frames import as_list
-from gapfit.data.reading import read_table
-from gapfit.data.writing import csv_text, write_atomically
+from gapfit.data.output import Out, write_table
 from gapfit.errors import InputError, listing
 
-LONG_KEYS = [".imp", ".id"]
+_LONG_KEYS = [".imp", ".id"]
 
 
 def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
@@ -30,48 +28,41 @@ def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False)
 class Source:
+    """A frame, and the file that it came from, if any."""
+
     name: str
     frame: pd.DataFrame
     inputs: list[Path]
-    typed: pd.DataFrame | None
-    """The file's cells as text."""
+    file: reading.Source | None
 
     @classmethod
-    def read(cls, data: Any, patient: Hashable | None) -> "Source":
+    def read(cls, data: Any, patient: Hashable | None, sheet: str | int | None, encoding: str | None) -> "Source":
         name, path, frame = locate(data)
-        typed = None
-        if frame is None:
-            frame = read_table(str(path), text=as_list(patient))
-            typed = read_table(str(path), text=frame.columns) if Path(str(path)).is_file() else None
-        if taken := [key for key in LONG_KEYS if key in frame]:
-            raise InputError(f"The table has the column {listing(taken)}, so it is imputed already. Give the original.")
-        return cls(name, frame, [Path(path)] if path else [], typed)
+        if frame is not None:
+            return cls(name, frame, [], None)
+        # Empty rows stay, so that the table comes back row for row.
+        file = reading.open_table(str(path), as_list(patient), sheet=sheet, encoding=encoding, keep_empty_rows=True)
+        return cls(name, file.frame, [Path(str(path))], file)
 
-    def respelled(self, table: pd.DataFrame, imputed: pd.DataFrame) -> pd.DataFrame:
-        if self.typed is None:
-            return table
-        spelled = self.typed.astype(object)
-        for name in imputed.columns[imputed.any()]:
-            numbers = [cell for cell in spelled[name][~imputed[name]].dropna().unique() if is_number(cell)]
-            mark = "," if any("," in cell for cell in numbers) and not any("." in cell for cell in numbers) else "."
-            decimals = min((len(cell.partition(mark)[2]) for cell in numbers), default=0)
-            cells = [_number(cell, decimals, mark) for cell in table[name][imputed[name]]]
-            spelled.loc[imputed[name], name] = cells
-        return spelled
+    def check_stackable(self) -> None:
+        if taken := [key for key in _LONG_KEYS if key in self.frame]:
+            raise InputError(
+                f"The table has the column {listing(taken)}, a name that the long format needs. "
+                "Rename it or, if the table is imputed already, give the original."
+            )
 
-    def respelled_long(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table.astype(object).map(lambda cell: "NA" if pd.isna(cell) else _number(cell, 0, "."))
+    def write(self, table: pd.DataFrame, out: Out) -> None:
+        write_table(table, self._spared(out), self.file, local=True)
 
-    def text(self, table: pd.DataFrame) -> str:
-        return csv_text(table)
+    def write_long(self, long: pd.DataFrame, out: Out) -> None:
+        rows = self.frame.index.take(long[".id"] - 1)
+        # R would take an empty cell of text for a category.
+        write_table(long.set_axis(rows), self._spared(out), self.file, gap="NA")
 
-    def write(self, table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-        if any(Path(path).exists() and own.exists() and own.samefile(path) for own in self.inputs):
-            raise InputError(f"{str(path)!r} is the input, which gapfit never overwrites. Name another file.")
-        write_atomically(path, self.text(table).encode())
+    def write_mask(self, imputed: pd.DataFrame, out: Out) -> None:
+        write_table(imputed.astype(int), self._spared(out))
 
-
-def _number(cell: Any, decimals: int, mark: str) -> str:
-    if not isinstance(cell, float):
-        return str(cell)
-    return np.format_float_positional(cell, min_digits=decimals, trim="k" if decimals else "-").replace(".", mark)
+    def _spared(self, out: Out) -> Out:
+        if out is not None and Path(out).exists() and any(own.exists() and own.samefile(out) for own in self.inputs):
+            raise InputError(f"{str(out)!r} is the input, which gapfit never overwrites. Name another file.")
+        return out

@@ -20,6 +20,7 @@ from gapfit.api.progress import log
 from gapfit.api.results import write_summary
 from gapfit.data.frames import as_list
 from gapfit.data.labels import blank_codes
+from gapfit.data.output import Out
 from gapfit.data.schema import Encoded
 from gapfit.errors import InputError
 from gapfit.impute.columnwise import ColumnwiseImputer
@@ -64,7 +65,8 @@ class Imputation(Displayed):
         """The completed table or, if there are several, the long format: the original as `.imp` 0, and then each."""
         if self.m == 1:
             return self.draws[0]
-        return stacked([self._without_codes(each) for each in [self._source.frame, *self.draws]])
+        original, schema = self._without_codes(self._source.frame), self._imputer.schema_
+        return stacked([original, *(schema.complete(original, self._encoded, each) for each in self._matrices)])
 
     @cached_property
     def imputed(self) -> pd.DataFrame:
@@ -117,17 +119,13 @@ class Imputation(Displayed):
         """For each column that chains filled, how far they are from having settled."""
         return self._traces[1]
 
-    def csv(self) -> str:
-        """`table` as text, with a file's observed cells as they were typed."""
-        return self._source.text(self._spelled())
+    def write(self, out: Out = None) -> None:
+        """Save `table` in the format of the name's extension, or print CSV. A file's observed cells stay as typed."""
+        (self._source.write if self.m == 1 else self._source.write_long)(self.table, out)
 
-    def write(self, path: str | os.PathLike[str]) -> None:
-        """Save `table`, with a file's observed cells as they were typed. The input is never overwritten."""
-        self._source.write(self._spelled(), path)
-
-    def write_mask(self, path: str | os.PathLike[str]) -> None:
+    def write_mask(self, out: Out) -> None:
         """Save `imputed` as ones and zeros."""
-        self._source.write(self.imputed.astype(int), path)
+        self._source.write_mask(self.imputed, out)
 
     def report(self, out: str | os.PathLike[str] | None = None) -> Path:
         """Write the report with its tables and figures, by default into a new folder; return the folder."""
@@ -190,8 +188,3 @@ class Imputation(Displayed):
 
     def _without_codes(self, frame: pd.DataFrame) -> pd.DataFrame:
         return blank_codes(frame, {name: as_list(codes) for name, codes in (self._imputer.missing or {}).items()})
-
-    def _spelled(self) -> pd.DataFrame:
-        if self.m == 1:
-            return self._source.respelled(self.table, self.imputed)
-        return self._source.respelled_long(self.table)

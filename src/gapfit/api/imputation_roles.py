@@ -10,7 +10,7 @@ import pandas as pd
 
 from gapfit.audit import CohortOptions, Question, audit_cohort
 from gapfit.audit.codes import code_question, probable_codes
-from gapfit.data.labels import blank_codes, find_columns, is_among, resolve_column
+from gapfit.data.labels import blank_codes, find_columns, is_among, resolve_column, values_named, with_codes
 from gapfit.errors import InputError, listing
 from gapfit.impute.columnwise import ColumnwiseImputer
 from gapfit.options import option_text
@@ -65,7 +65,8 @@ class Roles:
 def find_roles(frame: pd.DataFrame, options: CohortOptions) -> Roles:
     """Audit a table. A value that may be a code is neither trusted nor filled, so no question needs to stop it."""
     try:
-        declared = options.resolved(list(frame.columns)).missing
+        given = options.resolved(list(frame.columns)).missing
+        declared = {name: with_codes(frame[name], codes) for name, codes in given.items()}
         audit = audit_cohort(frame, options)
     except InputError as error:
         raise InputError(
@@ -83,7 +84,7 @@ def find_roles(frame: pd.DataFrame, options: CohortOptions) -> Roles:
     for question in questions:
         doubted.setdefault(question.column, []).extend(question.codes)
     usable = audit.without_doubted_codes.drop(columns=list(passed), errors="ignore")
-    notes = [*map(_doubt, questions), *_unused_codes(frame, declared)]
+    notes = [*map(_doubt, questions), *_unused_codes(frame, given)]
     return Roles(
         usable, audit.groups, declared, doubted, {name: passed[name] for name in frame if name in passed}, notes
     )
@@ -134,5 +135,5 @@ def _unused_codes(frame: pd.DataFrame, declared: dict[Any, list[Any]]) -> list[s
     return [
         f"Column {name!r} has no cell with {listing(absent)}, which was declared missing. Check the spelling."
         for name, codes in declared.items()
-        if (absent := [code for code in codes if not is_among(frame[name], [code]).any()])
+        if (absent := [code for code in codes if not is_among(frame[name], values_named(frame[name], [code])).any()])
     ]

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,7 +25,7 @@ def impute(
         int, typer.Option("-m", metavar="N", min=1, help="Draw N tables, in the long format of R's mice.")
     ] = 1,
     seed: option.Seed = 0,
-    out: Annotated[Path | None, option.listed("FILE", "The table to write. By default, CSV on stdout.")] = None,
+    out: option.TableOut = None,
     missing: Annotated[Columns, option.listed("COL=V,..", "Values that mean missing, such as chol=0,-9.")] = None,
     column_method: Annotated[Columns, option.listed("COL=S,..", "A column's own method, as in chol=pmm.")] = None,
     bounds: Annotated[
@@ -44,28 +43,30 @@ def impute(
     save: Annotated[Path | None, option.listed("FILE", "Also save the fitted imputer, for new files.")] = None,
     store_rows: option.StoreRows = False,
     imputer: Annotated[Path | None, option.listed("FILE", "Use a saved imputer, and learn nothing from DATA.")] = None,
+    sheet: option.Sheet = None,
+    encoding: option.Encoding = None,
 ) -> None:
     """Fill a table's gaps, and change nothing else."""
     from gapfit.api.imputation import complete
+    from gapfit.data.output import check_output
 
     outputs = {"--out": out, "--mask": mask, "--save": save, "--report": report}
     _check_places({name: path for name, path in outputs.items() if path}, [data, *([imputer] if imputer else [])])
+    check_output(out)
+    check_output(mask)
     if save and imputer:
         raise InputError("--imputer fits nothing, so there is nothing new to --save. Leave one of them out.")
     settings: dict[str, Any] = {"methods": _pairs("column-method", column_method), "bounds": _bounds(bounds)}
     settings |= {"missing": _missing_codes(missing), "leave": split_list(leave), "ignore": split_list(ignore)}
     settings |= {"keep": split_list(keep), "id": id, "sweeps": sweeps, "repeats": repeats, "seed": seed}
-    settings["categories"] = split_list(categories)
+    settings |= {"categories": split_list(categories), "sheet": sheet, "encoding": encoding}
     result = complete(data, method, m=m, reusable=save is not None, imputer=imputer, **settings)
 
     log = logging.getLogger("gapfit")
     # First, so that nothing is written if consent is lacking.
     if save:
         result.imputer.save(save, store_rows=store_rows)
-    if out is None:
-        sys.stdout.write(result.csv())
-    else:
-        result.write(out)
+    result.write(out)
     if mask:
         result.write_mask(mask)
     log.info("%s", result)

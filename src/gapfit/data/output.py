@@ -22,7 +22,7 @@ from gapfit.data.reading import STDIN, Source
 from gapfit.data.statistical import statistical_bytes
 from gapfit.data.stored import Format, Variable
 from gapfit.data.workbook_writing import MOST_SHEET_COLUMNS, MOST_SHEET_ROWS, write_workbook
-from gapfit.data.writing import PLAIN_NUMBER, delimited_text, write_atomically
+from gapfit.data.writing import COMMA_NUMBER, PLAIN_NUMBER, delimited_text, write_atomically
 from gapfit.errors import DataWarning, InputError
 
 Out = str | os.PathLike[str] | None
@@ -64,26 +64,30 @@ def _format_of(out: Out) -> Format:
     return "text"
 
 
-def write_table(frame: pd.DataFrame, out: Out, like: Source | None = None, gap: str | None = None) -> None:
+def write_table(
+    frame: pd.DataFrame, out: Out, like: Source | None = None, gap: str | None = None, local: bool = False
+) -> None:
     """Write a frame as CSV, TSV, Excel, Parquet, SPSS or Stata, by the extension of `out`.
 
     `like` is the file that the frame came from, whose row numbers its index still holds. Each cell that has not
     changed is then written as that file had it, and each column with its labels. In CSV, `gap` is the mark for
-    every gap, whatever the file had: R needs "NA".
+    every gap, whatever the file had: R needs "NA". With `local`, a CSV with decimal commas keeps them, and its
+    semicolons.
     """
     kind, names = _format_of(out), check_output(out, frame.columns, len(frame))
     repeated = frame.columns.duplicated()
     columns = (_Column(cells, None if repeated[j] else like) for j, (_, cells) in enumerate(frame.items()))
+    commas = local and like is not None and _has_decimal_commas(like)
+    delimiter = ";" if commas and like is not None and like.stored.delimiter == ";" else ","
     if out is None or str(out) == STDIN:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
-        sys.stdout.writelines(_text(names, columns, ",", gap))
+        sys.stdout.writelines(_text(names, columns, delimiter, gap, commas))
         return
     if kind == "text":
         name = Path(out).name.lower()
-        data = b"".join(
-            map(str.encode, _text(names, columns, "\t" if ".tsv" in Path(name).suffixes[-2:] else ",", gap))
-        )
+        delimiter = "\t" if ".tsv" in Path(name).suffixes[-2:] else delimiter
+        data = b"".join(map(str.encode, _text(names, columns, delimiter, gap, commas)))
         write_atomically(out, gzip.compress(data, 6, mtime=0) if name.endswith(".gz") else data)
         return
     typed = [column.typed(kind) for column in columns]
@@ -105,10 +109,36 @@ def write_table(frame: pd.DataFrame, out: Out, like: Source | None = None, gap: 
         write_atomically(out, parquet_bytes(names, values))
 
 
-def _text(names: list[str], columns: Iterable["_Column"], delimiter: str, gap: str | None) -> Iterator[str]:
-    text = [
-        each.text() if gap is None else pc.if_else(each.cells.isna().to_numpy(), gap, each.text()) for each in columns
-    ]
+def _has_decimal_commas(like: Source) -> bool:
+    if like.stored.format != "text":
+        return False
+    numbers = like.frame.select_dtypes("float")
+    return any(_commas_are_decimal(as_text(like.stored.columns[str(name)]), cells) for name, cells in numbers.items())
+
+
+def _commas_are_decimal(typed: pa.Array, numbers: pd.Series) -> bool:
+    """Whether some cell such as 1,250 was read as a fraction, and not as thousands."""
+    return bool((matching(typed, COMMA_NUMBER) & _spells(_with_points(typed), numbers)).any())
+
+
+def _with_points(typed: pa.Array) -> pa.Array:
+    pointed = pc.replace_substring(pc.replace_substring(typed, ".", ""), ",", ".")
+    return pc.if_else(matching(typed, COMMA_NUMBER), pointed, typed)
+
+
+def _spells(typed: pa.Array, numbers: pd.Series) -> np.ndarray:
+    """Which cells of text are plainly these numbers."""
+    plain = pc.if_else(matching(typed, PLAIN_NUMBER), typed, None).cast(pa.float64())
+    return plain.to_numpy(zero_copy_only=False) == numbers.to_numpy(float, na_value=np.nan)
+
+
+def _text(
+    names: list[str], columns: Iterable["_Column"], delimiter: str, gap: str | None, commas: bool
+) -> Iterator[str]:
+    text = []
+    for column in columns:
+        cells = column.text_with_commas() if commas else column.text()
+        text.append(cells if gap is None else pc.if_else(column.cells.isna().to_numpy(), gap, cells))
     filled = np.zeros(len(text[0]), dtype=bool)
     for cells in text:
         filled |= pc.binary_length(cells).to_numpy() > 0
@@ -160,11 +190,21 @@ class _Column:
             return text
         typed, usable = as_text(self.stored), self.cells.isna().to_numpy() & (self.origin == "text")
         if self.cells.dtype.kind in "fiu":
-            plain = pc.if_else(matching(typed, PLAIN_NUMBER), typed, None).cast(pa.float64())
-            as_typed = plain.to_numpy(zero_copy_only=False) == self.cells.to_numpy(float, na_value=np.nan)
+            as_typed = _spells(typed, self.cells)
             usable |= as_typed
             text = _with_decimals(text, pc.min(_decimals(typed.filter(as_typed & self.same))).as_py() or 0)
         return pc.if_else(self.same & usable, typed, text)
+
+    def text_with_commas(self) -> pa.Array:
+        """For CSV with decimal commas: each unchanged cell as it was typed, and a new 1.5 as 1,50 among 2,25."""
+        typed, text = as_text(self.stored), as_text(self.cells)
+        numbers = typed.filter(self.same & matching(typed, f"{COMMA_NUMBER}|{PLAIN_NUMBER}"))
+        text = _with_decimals(text, pc.min(_decimals(_with_points(numbers))).as_py() or 0)
+        # A column may have points of its own in such a file.
+        has_points = self.cells.dtype.kind == "f" and (matching(typed, r".*\..*") & _spells(typed, self.cells)).any()
+        if not has_points:
+            text = pc.if_else(matching(text, PLAIN_NUMBER), pc.replace_substring(text, ".", ","), text)
+        return pc.if_else(self.same, typed, text)
 
     def typed(self, kind: Format) -> tuple[pd.Series, Variable]:
         """For a format with types: the cells, and as much of their description as is still true."""

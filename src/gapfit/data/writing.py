@@ -15,6 +15,7 @@ from gapfit.errors import InputError
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 PLAIN_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+COMMA_NUMBER = r"[+-]?[\d.]*,\d+"
 _BLOCK_ROWS = 50_000
 
 
@@ -53,9 +54,10 @@ def csv_text(frame: pd.DataFrame) -> str:
 
 def delimited_text(names: Sequence[str], columns: Sequence[pa.Array], delimiter: str) -> Iterator[str]:
     """The header, and then blocks of rows, for columns of text."""
-    yield delimiter.join(_inert(pa.array(names, pa.string())).to_pylist()) + "\n"
+    yield delimiter.join(_inert(pa.array(names, pa.string()), delimiter).to_pylist()) + "\n"
     for start in range(0, len(columns[0]) if columns else 0, _BLOCK_ROWS):
-        lines = pc.binary_join_element_wise(*(_inert(each[start : start + _BLOCK_ROWS]) for each in columns), delimiter)
+        block = (_inert(each[start : start + _BLOCK_ROWS], delimiter) for each in columns)
+        lines = pc.binary_join_element_wise(*block, delimiter)
         # A blank line would be no row at all.
         yield "".join(f"{line}\n" if line else '""\n' for line in lines.to_pylist())
 
@@ -70,13 +72,15 @@ def unescaped(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
 
 
-def _inert(text: pa.Array) -> pa.Array:
+def _inert(text: pa.Array, delimiter: str) -> pa.Array:
     """Cells guarded against being formulas, and quoted if they hold anything that some locale splits them at."""
     if pc.all(pc.match_substring_regex(text, rf"^(\w[\w .-]*|{PLAIN_NUMBER}|)$")).as_py():
         return text
     text = pc.replace_substring_regex(text, r"\r\n?", "\n")
     formula = pc.match_substring_regex(text, r"^[\s\pZ]*[=+\-@]")
-    guarded = pc.and_not(formula, pc.match_substring_regex(text, f"^{PLAIN_NUMBER}$"))
+    number = pc.match_substring_regex(text, f"^({PLAIN_NUMBER}|{COMMA_NUMBER})$")
+    guarded = pc.and_not(formula, number)
     text = pc.if_else(guarded, pc.binary_join_element_wise("'", text, ""), text)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(text, r'[",;|\t\n]'), quoted, text)
+    splits = pc.match_substring_regex(text, r'[",;|\t\n]')
+    return pc.if_else(pc.and_not(splits, number) if delimiter == ";" else splits, quoted, text)
