@@ -16,8 +16,11 @@ from gapfit.impute import IMPUTERS, ForeignImputer
 
 
 class Iterative(ForeignImputer):
+    estimator = IterativeImputer()
+
     def __init__(self, *, clip: bool = True, random_state=None):
-        super().__init__(IterativeImputer(), clip=clip, random_state=random_state)
+        self.clip = clip
+        self.random_state = random_state
 
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -15,7 +15,7 @@ import gapfit
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data")
 parser.add_argument("--rscript", default="Rscript")
-parser.add_argument("--seeds", type=int, default=5)
+parser.add_argument("--seeds", type=int, default=4)
 options = parser.parse_args()
 warnings.simplefilter("ignore")
 

@@ -106,7 +106,7 @@ class PSOStackImputer(StackedImputer):
                 "learner": name,
                 "chosen": name in self.learners_,
                 "error": trial["error"],
-                "settings": trial["settings"],
+                "trial_settings": trial["trial_settings"],
                 "evaluations": sum(each["learner"] == name for each in trials),
             }
             for name, trial in best.items()
@@ -173,7 +173,7 @@ def _history(name: str, trials: list[Trial]) -> list[dict[str, Any]]:
             "learner": name,
             "evaluation": number,
             "iteration": trial.iteration,
-            "settings": ", ".join(f"{setting}={value}" for setting, value in trial.settings.items()),
+            "trial_settings": ", ".join(f"{setting}={value}" for setting, value in trial.settings.items()),
             "error": trial.loss,
             "best_error": record,
         }
