@@ -20,14 +20,17 @@ TRUTHS = {
     "no": False,
     "n": False,
 }
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
 @lru_cache(maxsize=4096, typed=True)
 def label_key(value: Hashable) -> str:
-    """One spelling for a value: 'Male ' and 'male' share a key, and so do 2, 2.0 and '2.0'."""
+    """One spelling for a value: 'Male ', 'male' and 'Male.' share a key, and so do 2, 2.0 and '2.0'."""
     if isinstance(value, Real) and not isinstance(value, bool):
         value = float(value)
-    text = " ".join(str(value).split()).casefold()
+    text = " ".join(str(value).translate(_FULL_WIDTH).split()).casefold()
+    if text.endswith(".") and text[-2:-1].isalpha():
+        return text[:-1]
     whole, point, decimals = text.partition(".")
     if point and whole.lstrip("-").isdecimal() and decimals.isdecimal():
         return f"{whole}.{decimals.rstrip('0')}".removesuffix(".")
