@@ -146,6 +146,18 @@ def test_parquet_keeps_its_types(tmp_path):
     assert (written["count"].type, written["stage"].type.ordered) == (pa.int64(), True)
 
 
+def test_parquet_from_polars_is_read(tmp_path):
+    pl.from_pandas(CLEAN).with_columns(pl.col("site").cast(pl.Categorical)).write_parquet(tmp_path / "a")
+    assert_frame_equal(read_table(tmp_path / "a"), CLEAN)
+
+
+@pytest.mark.parametrize("extension", WRITTEN)
+def test_long_text_comes_back_whole(tmp_path, extension):
+    table = pd.DataFrame({"note": ["é" * 3000, 'a, "b"\n血压', nan], "n": [2**31, -(2**31), 0]})
+    write_table(table, tmp_path / f"a.{extension}")
+    assert_frame_equal(read_table(tmp_path / f"a.{extension}"), table)
+
+
 def test_a_pandas_index_in_parquet_is_an_unnamed_first_column(tmp_path):
     CLEAN.set_axis([5, 9, 7, 2]).to_parquet(tmp_path / "a.parquet")
     assert read_table(tmp_path / "a.parquet").iloc[:, 0].to_dict() == pd.Series([5, 9, 7, 2], name="row_id").to_dict()
@@ -169,6 +181,15 @@ def test_a_sheet_is_read_as_people_lay_it_out(tmp_path):
     write_table(source.frame.fillna({"mass": 75}), tmp_path / "b.xlsx", source)
     rows = CalamineWorkbook.from_path(tmp_path / "b.xlsx").get_sheet_by_index(0).to_python()
     assert [row[1:3] for row in rows[1:]] == [[1.234, "70,5"], ["<0.01", 81.125], [3, 75]]
+
+
+def test_a_formula_without_its_value_is_no_gap(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["bmi", 22])
+        sheet.write_formula("A3", "=70/3", None, "")
+    with pytest.raises(InputError, match=r"Cell A3 .* never calculated"):
+        read_table(tmp_path / "a.xlsx")
 
 
 def test_several_sheets_that_could_be_the_data_need_a_choice(tmp_path):
@@ -336,12 +357,12 @@ def test_a_damaged_file_gives_a_table_or_a_refusal(samples, random):
     assert frame is None or frame.size > 0
 
 
-@pytest.mark.parametrize("extension", ["csv.gz", "xlsx", "parquet", "sav", "dta"])
+@pytest.mark.parametrize("extension", ["csv.gz", "xlsx", "parquet", "sav", "dta", "xpt"])
 def test_half_a_file_is_not_half_a_cohort(tmp_path, extension):
     path = saved(
         pd.DataFrame(np.random.default_rng(0).random((500, 2)), columns=["a", "b"]), tmp_path / f"a.{extension}"
     )
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + 1])
     with pytest.raises(InputError, match="cannot be read"):
         read_table(path)
 

@@ -4,11 +4,12 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from gapfit.data.reading import read_table
+from gapfit.data import cells, delimited
+from gapfit.data.reading import open_table, read_table
 from gapfit.data.writing import csv_text
 from gapfit.errors import InputError
 
@@ -53,6 +54,7 @@ SPELLINGS = {
     "padded title": "Cohort A;;;\nExported by;Ann;;\n;;;\n" + GERMAN,
     "blank lines": CLEAN.replace("\n", "\n\n  \n"),
     "padding rows": CLEAN + ",,,\n,,,\n",
+    "empty rows": CLEAN.replace("\n47", "\n,,,\n,\n47") + ",,,\n",
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "padded cells": CLEAN.replace(",", " ,  ").replace("Zürich", '"Zürich"'),
     "row numbers without a name": with_row_numbers(""),
@@ -197,3 +199,56 @@ def test_any_text_gives_a_table_or_a_refusal(read, lines):
         return
     assert 0 < len(frame) < len(lines)
     assert len(frame.columns) > 0
+
+
+def test_empty_rows_can_be_kept_in_their_places(tmp_path):
+    (tmp_path / "a.csv").write_text("a,b\n,\n1,2\n,\n3,4\n,\n,\n")
+    assert open_table(tmp_path / "a.csv", keep_empty_rows=True).frame["a"].fillna(0).tolist() == [0, 1, 0, 3]
+
+
+def test_a_fault_far_down_is_found_on_its_own_line(read):
+    rows = 'a,b\n"two\nlines",1\n\n' + "x,1\n" * 500
+    for last, message in [
+        ("x\n", "Line 505 has 1 cell"),
+        ('x,"1\nx,1\n', "Line 505 cannot"),
+        ('x,"1,234"', "line 505"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read(rows + last)
+
+
+CELLS = [
+    "",
+    "1",
+    "0",
+    "-2.5",
+    "0.125",
+    "1.234",
+    "07",
+    "1e3",
+    "NA",
+    " 4",
+    "x",
+    "inf",
+    '"1,5"',
+    '"a\n""b"',
+    '"',
+    "9" * 16,
+]
+
+
+@settings(max_examples=150)
+@given(st.lists(st.lists(st.sampled_from(CELLS), min_size=2, max_size=2), max_size=4), st.sampled_from(",;"))
+def test_the_quick_routes_give_what_the_thorough_ones_do(read, rows, delimiter):
+    def outcome():
+        try:
+            frame = read("\n".join(delimiter.join(row) for row in [["a", "b"], *rows]))
+        except InputError as error:
+            return str(error)
+        return frame.to_csv(), frame.dtypes.tolist()
+
+    quick = outcome()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited._Text, "regular_columns", lambda _: None)
+        patch.setattr(cells, "_plain_numbers", lambda _: None)
+        assert outcome() == quick

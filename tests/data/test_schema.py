@@ -88,3 +88,15 @@ def test_intervals_are_stored_as_text_and_filled_in_as_intervals(ordered):
     filled = schema.complete(frame, schema.encode(frame), np.full((7, 1), 2.0))["band"]
     assert filled.dtype == frame["band"].dtype
     assert filled.iloc[-1] == frame["band"].iloc[5]
+
+
+def test_names_and_categories_match_in_any_case_spacing_or_width():
+    schema = Schema.learn(pd.DataFrame({"Chest pain": ["none", "at rest", "on effort"]}))
+    new = pd.DataFrame({"chestpain ": ["None.", "AT  REST", "\N{FULLWIDTH LATIN SMALL LETTER O}n effort"]})
+    levels = schema.columns[0].levels
+    assert [levels[int(code)] for code in schema.encode(new).values[:, 0]] == ["none", "at rest", "on effort"]
+
+
+def test_a_category_past_the_limit_on_levels_is_refused():
+    with pytest.raises(InputError, match="'dx' has 1,001 categories"):
+        Schema.learn(pd.DataFrame({"dx": [f"code {k}" for k in range(1001)] * 2}))

@@ -57,6 +57,7 @@ def test_labels_make_categories_but_leave_a_measurement_a_number(save, extension
     assert cells.astype(object).fillna("gap").tolist() == ["gap" if cell is nan else cell for cell in expected]
 
 
+@pytest.mark.filterwarnings("ignore:Stata labels only")
 @pytest.mark.parametrize(
     ("extension", "values", "declared"),
     [
@@ -115,6 +116,7 @@ def events(save, labels, **options):
         ({1: "no", 2: "yes"}, [], {2}),
         ({1: "no", 2: "yes"}, ["1"], {1}),
         ({0: "alive", 1: "dead"}, [], {1}),
+        ({0: "0", 1: "dead"}, ["dead"], {1}),
         ({0: "dead", 1: "alive"}, ["Dead"], {0}),
         ({1: "well", 2: "stroke", 3: "infarct"}, [2, "infarct"], {2, 3}),
         ({1: "0", 2: "1"}, [], {2}),

@@ -44,6 +44,13 @@ def test_a_file_gets_its_folder_and_ordinary_permissions(tmp_path):
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_a_private_file_stays_private_when_replaced(tmp_path):
+    path = tmp_path / "table.csv"
+    path.touch(0o600)
+    write_atomically(path, b"later")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"later", 0o600)
+
+
 def test_a_full_disk_leaves_the_earlier_file_and_no_draft(tmp_path, monkeypatch):
     path = tmp_path / "model.gapfit"
     path.write_bytes(b"earlier")

@@ -96,7 +96,7 @@ def names_a_measurement(name: Hashable) -> bool:
 
 def names_a_date(name: Hashable) -> bool:
     """Whether the name is that of a calendar date, which some formats store as a plain number."""
-    return bool(re.search(r"^date\b|\b(birth ?)?date$|^dob$|\b(datetime|timestamp)$|. (dt|dttm|dtc)$", _words(name)))
+    return bool(re.search(r"^date\b|\b(birth ?)?date$|^dob$|\b(datetime|timestamp|dttm)$", _words(name)))
 
 
 def speaks_of_follow_up(name: Hashable) -> bool:

@@ -1,15 +1,14 @@
 """Columns that are no predictors: identifiers, free text, dates, constants."""
 
-from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
+from gapfit.audit.dates import DATE, numeric_date_form
 from gapfit.audit.names import (
     is_identifier_name,
     names_a_date,
     names_a_measurement,
-    names_an_amount,
     names_an_index,
     names_something_shared,
 )
@@ -17,22 +16,6 @@ from gapfit.audit.result import Finding, FindingKind
 from gapfit.data.cells import are_codes
 from gapfit.data.columns import Column, learn_column, read_numbers
 
-# The first letters of the months in English, German, French, Spanish, Italian, Portuguese and Dutch.
-_MONTH = (
-    r"(?:jan|jän|ene|gen|feb|f[eé]v|mar|mär|mrz|maa|mrt|apr|avr|abr|ma[yig]|mei|ju[nl]|jui|giu|lug|aug|ao[uû]|ago"
-    r"|se[pt]|o[ckut]t|nov|d[eé][cz]|dic)[a-zéû]*\.?"
-)
-_DAY, _YEAR, _AND = r"\d\d?(?:st|nd|rd|th|er|\.)?", r"'?(?:\d{4}|\d\d)", r"(?:,? (?:de |of )?|[-/.]|)"
-_DATE = (
-    r"(?:[a-zéá]{2,9}\.?,? )?(?:\d{4}[-/. ] ?\d\d?[-/. ] ?\d\d?\.?|\d\d?[-/]\d\d?[-/]\d{2,4}"
-    r"|\d\d?[. ] ?\d\d?[. ] ?\d{4}|[0-3]\d\.[01]\d\.\d\d|(?:19|20)\d\d[-/ ]?(?:[qw]\d\d?|m\d\d?)"
-    r"|(?:19|20)\d\d[-/][01]\d|(?:[01]?\d[-/]|q[1-4][-/ ])(?:19|20)\d\d"
-    r"|(?:19|20)\d\d[01]\d[0-3]\dt\d+z?|\d{4} ?[年년] ?\d\d? ?[月월] ?(?:\d\d? ?[日일])?"
-    rf"|{_DAY}{_AND}{_MONTH}(?:{_AND}{_YEAR})?|{_MONTH}{_AND}(?:{_DAY}{_AND})?{_YEAR}|\d{{4}}{_AND}{_MONTH}(?:{_AND}{_DAY})?)"
-    r"(?:(?:[t:_]|,? +(?:at )?)\d\d?[:.h]\d\d.*)?"
-)
-_SERIAL_DAYS = (32_874, 51_136)
-"""1990 and 2040, as a spreadsheet counts days."""
 _MOST_LEVELS = 100
 _FEW_LEVELS = 10
 
@@ -103,24 +86,12 @@ def _doubt(cells: pd.Series) -> tuple[FindingKind, str] | None:
         return "empty", "has no value"
     if names_an_index(cells.name) or (len(distinct) > 2 and is_identifier_name(cells.name)):
         return "identifier", "is named like an identifier"
-    if cells.dtype.kind == "M" or (cells.dtype.kind == "O" and _mostly(distinct, _DATE)):
+    if cells.dtype.kind == "M" or (cells.dtype.kind == "O" and _mostly(distinct, DATE)):
         return "date", "holds dates"
     if len(distinct) > _FEW_LEVELS and cells.dtype.kind in "fiu" and names_a_date(cells.name):
         return "date", "is named like a date"
-    if len(distinct) > _FEW_LEVELS and cells.dtype.kind in "fiu" and (form := _date_form(cells.name, distinct)):
+    if len(distinct) > _FEW_LEVELS and cells.dtype.kind in "fiu" and (form := numeric_date_form(cells.name, distinct)):
         return "date", f"seems to hold dates as {form}"
-    return None
-
-
-def _date_form(name: Hashable, distinct: np.ndarray) -> str | None:
-    """The way in which a column's numbers spell dates, if they all do."""
-    numbers = np.asarray(distinct, dtype=float)
-    low, high = numbers.min(), numbers.max()
-    if _SERIAL_DAYS[0] <= low and high <= _SERIAL_DAYS[1] and not (names_a_measurement(name) or names_an_amount(name)):
-        return "a spreadsheet's day numbers"
-    if low >= 1900_01_01 and high < 2100_01_01:
-        month, day = numbers // 100 % 100, numbers % 100
-        return "YYYYMMDD" if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all() else None
     return None
 
 

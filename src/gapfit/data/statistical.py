@@ -25,6 +25,7 @@ _DAY = re.compile(
     r"|(WORD|WEEK)DAT[EX]|(E|B|IS)8601DA)[\d.]*"
 )
 _STATA_PERIOD = re.compile(r"%-?t([wmqh]).*")
+_TRANSPORT_RECORD = 80
 _LARGEST_STATA_LONG = 2_147_483_620
 
 
@@ -32,6 +33,9 @@ def read_statistical(data: bytes, kind: Format, reader: str, encoding: str | Non
     """Read with pyreadstat's function `reader`. Values that are declared missing stay, for `Variable.gaps` to tell."""
     import pyreadstat
 
+    if reader == "read_xport" and len(data) % _TRANSPORT_RECORD:
+        # The format does not say how many rows it has, so the library would return those that are left.
+        raise InputError("This SAS file cannot be read (it is cut short). Copy or export it again.")
     read = getattr(pyreadstat, reader)
     with parsing(kind), warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)

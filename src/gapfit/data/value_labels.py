@@ -58,7 +58,9 @@ def with_labels(name: str, cells: pd.Series, variable: Variable) -> pd.Series:
     counts = cells.value_counts()
     answers, strays = len(labels) - len(unanswered), counts[~counts.index.isin(list(labels))]
     labelled = len(strays) < answers and strays.sum() <= (1 - _LABELLED_SHARE) * counts.sum()
-    if labels and (labelled or (answers and not is_numeric)):
+    # Of two values, often only the 1 has a label.
+    is_flag = len(counts) == 2 and len(strays) == 1 and not counts.index.isin(unanswered).any()
+    if labelled or is_flag or (answers and not is_numeric):
         labels = {code: label for code, label in labels.items() if label not in MISSING}
         return _categories(cells, labels | {code: spell(code) for code in strays.index}, variable.measure == "ordinal")
     for code in counts.index.intersection(unanswered):

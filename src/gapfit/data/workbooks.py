@@ -18,6 +18,7 @@ from gapfit.data.stored import Stored, parsing
 from gapfit.errors import InputError, listing, suggestion
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s(?:[^>]*\s)?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _SMALL_SHEET = 2_000_000
 _MOST_CELLS_PER_VALUE = 50
 
@@ -52,15 +53,21 @@ def _check_size(data: bytes) -> None:
         for part in archive.infolist():
             # Reading to the end also proves that the part is no larger than it says.
             with archive.open(part) as content:
-                _check_extent(content)
+                _check_cells(content)
 
 
-def _check_extent(xml: IO[bytes]) -> None:
+def _check_cells(xml: IO[bytes]) -> None:
     """calamine sets aside memory for the whole rectangle around a sheet's values, and aborts if there is none."""
     values, rows, letters, rest = 0, set(), set(), b""
     while block := xml.read(1 << 22):
         whole, _, rest = (rest[-1000:] + block).rpartition(b">")
-        found = _FILLED_CELL.findall(whole + b">")
+        whole += b">"
+        if b"</f>" in whole and (formula := _UNCALCULATED.search(whole)):
+            raise InputError(
+                f"Cell {formula[1].decode()} of a sheet holds a formula that was never calculated, and would be "
+                "read as missing. Open the workbook in a spreadsheet and save it."
+            )
+        found = _FILLED_CELL.findall(whole)
         values += len(found)
         letters |= {column for column, _ in found}
         rows |= {row for _, row in found}
