@@ -35,8 +35,6 @@ _STYLE = {
     "svg.fonttype": "none",
     "text.parse_math": False,
     "svg.hashsalt": "gapfit",
-    # Fitting letters to pixels is slow, and gains nothing at 300 dpi.
-    "text.hinting": "no_hinting",
     "font.sans-serif": FONTS,
     "font.size": 9.5,
     "text.color": INK,
