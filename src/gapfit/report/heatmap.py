@@ -78,7 +78,7 @@ def _label_conditions(axes: Axes, conditions: list[tuple[str, float]], line: int
         for row in found:
             rate = f"{100 * row['rate']:g}%" if row["rate"] else "as given"
             axes.text(row["x"], line + 0.8, rate, ha="center", size=size, color=GREY)
-        if found[0]["rate"]:
+        if found[-1]["rate"]:
             axes.text(float(np.mean(column(found, "x"))), line + 1.65, mechanism, ha="center", size=9)
         if edge := found[0]["x"] - 0.5:
             axes.plot([edge, edge], [0, line], color="white", linewidth=3.5, zorder=2)
