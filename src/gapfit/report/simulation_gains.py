@@ -11,7 +11,7 @@ from gapfit.analysis.simulation.design import sign
 from gapfit.analysis.simulation.phrases import chance, condition_name
 from gapfit.metrics import METRICS
 from gapfit.report.canvas import BLUE, GUIDE, INK, PALE_BLUE
-from gapfit.report.multiples import column, grouped, label_rows, styles, with_rows
+from gapfit.report.multiples import Row, column, grouped, label_rows, styles, with_rows
 from gapfit.report.simulation_figures import lines
 
 if TYPE_CHECKING:
@@ -28,13 +28,13 @@ def posteriors(table: pd.DataFrame, densities: pd.DataFrame, by: str, label: str
     curves = grouped(densities, "cohort", "learner", "metric", "strategy")
     table = table.assign(title=[METRICS[name].label for name in table[by]] if by == "metric" else table[by])
     panels = grouped(table, "cohort", "title")
-    names = list(dict.fromkeys(column(max(panels.values(), key=len), "strategy") + list(table["strategy"])))
+    names = list(dict.fromkeys(table["strategy"]))
     made = with_rows(panels, names, label, extra=0.9)
     for axes, rows in made.each():
         present, ends = column(rows, "strategy"), [0.0]
         label_rows(axes, [name if name in present else "" for name in names])
         axes.axvline(0, **GUIDE)
-        beside = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center", "size": 8.5}
+        beside: Row = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center", "size": 8.5}
         axes.text(1, -1.1, f"P({'>' if sign(rows[0]['metric']) > 0 else '<'} 0)", **beside)
         for row in rows:
             line = names.index(row["strategy"])

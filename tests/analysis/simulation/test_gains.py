@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.simulation.small_studies import GAPS, censored, one, planted, rows, run, said
+from analysis.simulation.small_studies import GAPS, censored, cohort, one, planted, rows, run, said
 from scipy import stats
 
 from gapfit.study.entries import Catalogue
@@ -58,7 +58,7 @@ def test_split_noise_alone_is_no_verdict():
     gain = (records["strategy"] == "median") * (0.01 + 0.01 * (-1) ** records["repeat"])
     found = one(planted(result, auroc=0.7 + gain).tables["posterior"], metric="auroc")
     assert found["probability_better"] > 0.999
-    assert (found["verdict"], found["corrected_low"] < 0) == ("not shown", True)
+    assert (found["verdict"], found["corrected_low"] < 0) == ("inconclusive", True)
 
 
 def test_accuracy_follows_the_chosen_score_for_numbers_alone(study):
@@ -110,3 +110,17 @@ def test_the_recipe_has_the_papers_23_algorithms():
         table = pd.DataFrame([(each.strategy, each.learner, each.plan.members) for each in entries])
         assert (len(table), table[0].nunique(), list(table[table[0] == "mia"][1])) == (23, 12, ["xgboost"])
         assert table.drop_duplicates(0)[2].value_counts().to_dict() == {1: 7, 10: 4, 5: 1}
+
+
+def test_leaks_and_subsets_do_not_blur_the_selection_or_the_accuracy(tmp_path):
+    frame = cohort().assign(days=lambda rows: rows["c"] - 5 * rows["died"])
+    plain = {"strategies": ["mean", "knn"], "learners": ["logistic"]}
+    arms = {"main": plain, "side": plain | {"mechanisms": ["mcar"], "rates": [0.3], "leaks": True}}
+    settings = {"select": {"features": [2, 3], "by": "roc"}, "ampute_test": False, "impute_test": "self"}
+    result = run(arms, [{"name": "one", "leaks": ["days"]}], data=[frame], out=tmp_path, **settings)
+    selected = result.tables["selected"]
+    assert "days" not in set(selected["column"])
+    assert selected.groupby("features")["share_selected"].sum().to_dict() == pytest.approx({2: 2, 3: 3})
+    assert set(result.tables["imputation_accuracy"]["rows"]) == {"training"}
+    assert "imputed from themselves" in str(result)
+    assert "training rows alone" in str(result)

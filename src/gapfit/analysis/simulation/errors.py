@@ -39,7 +39,7 @@ def of_imputers(design: Design) -> Section:
     rows: list[Row] = []
     pairs: list[Row] = []
     for place, found in sorted(groups.items(), key=lambda pair: design.cohorts.index(pair[0][0])):
-        labels = dict(zip(("cohort", "mechanism", "rate"), place, strict=True))
+        labels: Row = dict(zip(("cohort", "mechanism", "rate"), place, strict=True))
         every = np.stack([splits[*place, str(series.strategy)] for series in found], axis=1)
         # R2 is undefined where a split hid one cell, which must not cost the other measures that repeat.
         measures, found = complete(np.where(np.isnan(every[..., :1]), np.nan, np.nan_to_num(every, nan=1)), found)
@@ -56,7 +56,7 @@ def of_imputers(design: Design) -> Section:
             adjust(family, "corrected_p", "corrected_p_holm")
             for row in family:
                 way = "better" if row["difference"] < 0 else "worse"
-                row["verdict"] = way if row["corrected_p_holm"] < ALPHA else "not shown"
+                row["verdict"] = way if row["corrected_p_holm"] < ALPHA else "inconclusive"
             pairs += family
     if not rows:
         raise Unsupported("an arm with no learner, under a mechanism that hides numbers in the test rows")

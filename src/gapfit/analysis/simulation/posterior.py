@@ -38,7 +38,7 @@ def against_baseline(design: Design) -> Section:
         adjust(family, "corrected_p", "corrected_p_holm")
         for row in family:
             way = "better" if sign(metric) * row["difference"] > 0 else "worse"
-            row["verdict"] = way if row["corrected_p_holm"] < ALPHA else "not shown"
+            row["verdict"] = way if row["corrected_p_holm"] < ALPHA else "inconclusive"
         rows += family
     overall = [row for row in rows if row["overall"]]
     if not any(row["metric"] == design.metric for row in overall):
@@ -79,8 +79,8 @@ def _fit(design: Design, panels: list[Panel], metric: str) -> list[tuple[Row, li
     for home in filter(None, distinct(homes.values())):
         shared = [baseline, *(each for each in others if set(home) <= set(homes[each]))]
         stacked = np.array([[scores[i][each] for each in shared] for i in home])
-        found = _contrasts(design, stacked, panels[0], metric)
-        for each, (row, curve) in zip(shared[1:], found, strict=False):
+        contrasts = _contrasts(design, stacked, panels[0], metric)
+        for each, (row, curve) in zip(shared[1:], contrasts, strict=False):
             if homes[each] == home:
                 fitted[each] = {"strategy": str(each), "against": str(baseline), "panels": len(home)} | row, curve
     return [fitted[each] for each in others if each in fitted]
@@ -133,7 +133,7 @@ def _sentence(design: Design, rows: list[Row]) -> str:
         f"In {best['cohort']}, {subject} changed the {tested_name(metric)} from that of {best['against']} by "
         f"{best['difference']:{form}} (overlap-corrected 95% interval {best['corrected_low']:{form}} to "
         f"{best['corrected_high']:{form}}; probability of improvement {chance(best['probability_better'])}, which "
-        "measures split noise alone). Corrected also for multiplicity, "
+        "measures split noise alone). Allowing for overlap and multiplicity, as a claim about other patients must, "
         f"{'; '.join(shown) or 'no strategy was shown to differ from ' + best['against']}."
         + fewer_repeats(rows, design.repeats)
     )
