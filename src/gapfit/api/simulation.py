@@ -7,11 +7,14 @@ from typing import Any
 import pandas as pd
 
 from gapfit.analysis.simulation import SimulationAnalysis, analyse_simulation
+from gapfit.api.display import Displayed, Shown
 from gapfit.api.results import Result
 from gapfit.report import write_simulation_report
+from gapfit.report.page import Drawings
+from gapfit.report.simulation import simulation_drawings
 
 
-class Simulation(Result):
+class Simulation(Result, Displayed):
     """A simulation study's records, analyses and findings."""
 
     @cached_property
@@ -40,6 +43,14 @@ class Simulation(Result):
 
     def _write_report(self, folder: Path) -> None:
         write_simulation_report(folder, self.analysis)
+
+    def _shown(self) -> Shown:
+        analysis = self.analysis
+        main = {name: self.tables[name] for name in ("strategy_means", "mean_ranks") if name in self.tables}
+        return Shown([analysis.title, *str(self).splitlines()], main or dict(list(self.tables.items())[:1]))
+
+    def _drawings(self) -> Drawings:
+        return simulation_drawings(self.analysis)
 
     def __str__(self) -> str:
         return "\n".join([*(finding.text for finding in self.analysis.headlines), self.analysis.caution])

@@ -49,7 +49,7 @@ def write_simulation_report(folder: str | os.PathLike[str], analysis: Simulation
         folder,
         "simulation.html",
         analysis.tables,
-        {**_drawings(analysis), **patterns},
+        {**simulation_drawings(analysis), **patterns},
         cohort=design.study.name,
         analysis=analysis,
         design=design,
@@ -71,7 +71,7 @@ def _one_condition(analysis: SimulationAnalysis) -> tuple[str, float]:
     return mechanisms[-1], rates[len(rates) // 2]
 
 
-def _drawings(analysis: SimulationAnalysis) -> Drawings:
+def simulation_drawings(analysis: SimulationAnalysis) -> Drawings:
     design = analysis.design
     metric, scale = METRICS[design.metric], tested_name(design.metric)
     focus, baseline = str(design.focus), str(design.baseline)
