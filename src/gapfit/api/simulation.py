@@ -46,7 +46,8 @@ class Simulation(Result, Displayed):
 
     def _shown(self) -> Shown:
         analysis = self.analysis
-        main = {name: self.tables[name] for name in ("strategy_means", "mean_ranks") if name in self.tables}
+        names = ("imputers", "strategy_summary", "strategy_means")
+        main = {name: self.tables[name] for name in names if name in self.tables}
         return Shown([analysis.title, *str(self).splitlines()], main or dict(list(self.tables.items())[:1]))
 
     def _drawings(self) -> Drawings:
