@@ -37,7 +37,7 @@ def test_the_demo_runs_the_command_that_it_prints(here):
     assert demo.code == 0
     assert (summary["rows"], summary["events"], len(summary["ranking"])) == (920, 509, 16)
     assert 0.87 < summary["performance"]["auroc"]["estimate"] < 0.92
-    assert len(pd.read_csv("demo/records.csv")) == 16 * 15
+    assert len(pd.read_csv("demo/records.csv")) == 16 * (15 + 4)
     model = library.load("demo/model.gapfit")
     assert not {"id", "dataset"} & set(model.feature_names_in_)
     assert "chol" in model.missing

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gapfit.metrics import brier, censoring_weights, null_brier, observed_risk
+from gapfit.stats.between_sites import site_t
 from gapfit.stats.paired import Difference, corrected_t
 from gapfit.study.held_out import Candidate, HeldOut
 
@@ -29,7 +30,7 @@ class Losses:
     def __init__(self, held_out: HeldOut) -> None:
         outcome, repeats = held_out.outcome, len(held_out.folds)
         event, weight = outcome.cases, censoring_weights(outcome)
-        self._rows = len(event)
+        self._rows, self._by_site = len(event), held_out.by_site
         self._null = brier(outcome, np.full(len(event), observed_risk(outcome)))
 
         split = (held_out.folds + np.arange(repeats)[:, None] * (int(held_out.folds.max()) + 1)).ravel()
@@ -58,6 +59,8 @@ class Losses:
     def gain(self, candidate: int, reference: int) -> Difference:
         """How much higher the scaled Brier score of `candidate` is than that of `reference`."""
         by_split = (self._by_split[reference] - self._by_split[candidate]) / self._null
+        if self._by_site:
+            return site_t(by_split, self._split_rows)
         return corrected_t(by_split, self._split_rows, self._rows)
 
     def scaled_brier_in_bag(self, copies: np.ndarray) -> np.ndarray | None:

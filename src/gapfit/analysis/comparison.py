@@ -1,6 +1,7 @@
 """From a comparison's stored predictions to its tables and its verdict."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,11 @@ from gapfit.analysis.choice import Losses, choose
 from gapfit.analysis.contrasts import contrast_strategies, describe_contrasts
 from gapfit.analysis.performance import corrected_performance
 from gapfit.analysis.ranking import rank_candidates
+from gapfit.analysis.sites import SiteAnalysis, Sites, analyse_sites, with_sites
+from gapfit.analysis.subgroups import SubgroupAnalysis, analyse_subgroups
+from gapfit.analysis.tables import tables_of
 from gapfit.analysis.verdict import Verdict, reach_verdict
+from gapfit.audit.grouping import Grouping
 from gapfit.data.outcome import Timed
 from gapfit.errors import InputError
 from gapfit.metrics.censoring import FollowUp
@@ -51,17 +56,22 @@ class ComparisonAnalysis:
     """threshold, model, treat_all, treat_none."""
     risk_histogram: pd.DataFrame
     """low, high (the band's edges), with_event, without_event (shares that each sum to one)."""
+    sites: SiteAnalysis | None = None
+    """If set, all of the above comes from held-out sites."""
+    subgroups: SubgroupAnalysis | None = None
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, by the name of its attribute."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
+        return tables_of(self, self.sites, self.subgroups)
 
 
-def analyse_comparison(held_out: HeldOut, seed: int) -> ComparisonAnalysis:
+def analyse_comparison(
+    held_out: HeldOut, seed: int, sites: Sites | None = None, subgroups: Sequence[Grouping] = ()
+) -> ComparisonAnalysis:
     """Rank the candidates, choose one, and estimate how it will perform.
 
     Nothing is refitted. `seed` drives the bootstrap alone, so it cannot change the ranking or the choice.
+    With `sites`, `held_out` is that of the held-out sites.
     """
     _check(held_out)
     losses = Losses(held_out)
@@ -70,8 +80,15 @@ def analyse_comparison(held_out: HeldOut, seed: int) -> ComparisonAnalysis:
     performance = corrected_performance(held_out, losses, chosen, seed)
     contrasts = contrast_strategies(held_out.candidates, losses)
     outcome, risks = held_out.outcome, held_out.risks[chosen].astype(np.float64)
+    verdict = reach_verdict(held_out, ranking, performance)
+    if by_site := analyse_sites(held_out, sites, ranking, seed) if sites else None:
+        verdict = with_sites(verdict, by_site)
+    if by_subgroup := analyse_subgroups(held_out, subgroups, chosen, seed) if subgroups else None:
+        verdict = replace(verdict, subgroups=by_subgroup.headline)
     return ComparisonAnalysis(
-        verdict=reach_verdict(held_out, ranking, performance),
+        verdict=verdict,
+        sites=by_site,
+        subgroups=by_subgroup,
         horizon=outcome.horizon if isinstance(outcome, Timed) else None,
         ranking=ranking.reset_index(drop=True),
         performance=performance,

@@ -41,7 +41,7 @@ def calibration_bins(outcome: Outcome, risks: np.ndarray, groups: np.ndarray) ->
     for risk in risks:
         predicted, observed, rows = metrics.binned_calibration(outcome, risk, bins)
         members = np.split(risk.argsort(kind="stable"), rows.cumsum()[:-1])
-        sizes = [_patients(outcome.take(each), groups[each]) for each in members]
+        sizes = [effective_patients(outcome.take(each), groups[each]) for each in members]
         by_repeat.append([predicted, observed, *np.transpose(sizes)])
     predicted, observed, patients, effective_size = np.mean(np.array(by_repeat), axis=0)
     low, high = wilson_interval(observed.clip(0, 1), effective_size)
@@ -49,8 +49,8 @@ def calibration_bins(outcome: Outcome, risks: np.ndarray, groups: np.ndarray) ->
     return pd.DataFrame(columns | {"patients": patients.round().astype(int)})
 
 
-def _patients(outcome: Outcome, groups: np.ndarray) -> tuple[int, float]:
-    """How many patients a bin holds, and how many they are worth.
+def effective_patients(outcome: Outcome, groups: np.ndarray) -> tuple[int, float]:
+    """How many patients some rows hold, and how many they are worth.
 
     That is Kish's effective size: a rate is less sure where a few patients have many rows or much weight.
     """

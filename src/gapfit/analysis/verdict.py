@@ -37,12 +37,17 @@ class Verdict:
     performance_summary: str
     caution: str
     validation: str
+    against_mixed: str = ""
+    """What cross-validation that mixes the sites would have chosen."""
+    sites: str = ""
+    subgroups: str = ""
 
     @property
     def sentences(self) -> tuple[str, ...]:
         """Those that apply, in reading order."""
-        parts = (self.headline, self.why_simpler, self.tie_summary, self.follow_up, self.performance_summary)
-        return tuple(filter(None, (*parts, self.caution, self.validation)))
+        choice = (self.headline, self.why_simpler, self.tie_summary, self.against_mixed)
+        performance = (self.follow_up, self.performance_summary, self.sites, self.subgroups)
+        return tuple(filter(None, (*choice, *performance, self.caution, self.validation)))
 
     def __str__(self) -> str:
         return "\n\n".join(textwrap.fill(text, 80, break_on_hyphens=False) for text in self.sentences)

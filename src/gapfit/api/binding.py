@@ -37,8 +37,10 @@ def bind_cohorts(
     wanted = _own_cohorts(study, tables, outcomes) if is_own else _study_cohorts(study, tables)
     cohorts, frames, read = [], [], {}
     for entry, given in wanted:
-        if (source := (entry.data, entry.id, id(given))) not in read:
-            read[source] = read_cohort(entry.model_copy(update={"id": options.id or entry.id}), given)
+        reading = {key: getattr(options, key) or getattr(entry, key) for key in ("id", "sheet", "encoding")}
+        entry = entry.model_copy(update=reading | {"id": entry.id})
+        if (source := (entry.data, *reading.values(), id(given))) not in read:
+            read[source] = read_cohort(entry.model_copy(update=reading), given)
         found, frame = read[source]
         cohort = entry.model_copy(update={"data": found.data, "sha256": found.sha256})
         if entry.sha256 not in (None, cohort.sha256):
@@ -100,7 +102,8 @@ def _study_cohorts(study: Study, tables: list[Located]) -> Wanted:
     for cohort in study.cohorts:
         if cohort.name in given:
             _, path, frame = given[cohort.name]
-            wanted.append((cohort.model_copy(update={"data": path, "sha256": None}), frame))
+            reset = ["sha256"] if path else ["sha256", "sheet", "encoding"]
+            wanted.append((cohort.model_copy(update={"data": path} | dict.fromkeys(reset)), frame))
         elif cohort.data or not given:
             wanted.append((cohort, None))
         else:
@@ -122,7 +125,7 @@ def _with_options(cohort: Cohort, frame: pd.DataFrame, frames: list[pd.DataFrame
             "event": options.event or cohort.event,
             "horizon": cohort.horizon if options.horizon is None else options.horizon,
             "censored": options.censored or cohort.censored,
-            **{key: column(key) for key in ("id", "time", "driver")},
+            **{key: column(key) for key in ("id", "time", "site", "driver")},
             **{
                 key: list(filter(applies, getattr(options, key))) or getattr(cohort, key)
                 for key in ("ampute", "balance", "subgroups")
@@ -137,7 +140,8 @@ def _with_options(cohort: Cohort, frame: pd.DataFrame, frames: list[pd.DataFrame
 
 def _without_other_outcomes(cohort: Cohort, cohorts: list[Cohort]) -> Cohort:
     """One outcome of a table must not predict another, unless it is kept by name."""
-    outcomes = [name for other in cohorts if other.sha256 == cohort.sha256 for name in (other.outcome, other.time)]
+    same = [other for other in cohorts if (other.sha256, other.sheet) == (cohort.sha256, cohort.sheet)]
+    outcomes = [name for other in same for name in (other.outcome, other.time)]
     settled = [None, cohort.outcome, cohort.time, *cohort.drop, *cohort.keep, *cohort.leaks]
     others = [outcome for outcome in dict.fromkeys(outcomes) if outcome not in settled]
     return cohort.model_copy(update={"drop": [*cohort.drop, *others]})

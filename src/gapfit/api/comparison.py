@@ -45,7 +45,7 @@ def compare(
 
     Parameters
     ----------
-    data : a DataFrame, or the path of a CSV file
+    data : a DataFrame, or the path of a table in any format of docs/files.md
     outcome : the column to predict
     subgroups : columns in each of whose groups performance is reported; a number is cut into thirds
     strategies, learners : names, or scikit-learn imputers and classifiers
@@ -53,8 +53,8 @@ def compare(
     jobs : worker processes; by default one for each core. Results do not depend on it
     out : a folder to write as the work goes on, so that it can be resumed; or call `save` afterwards
     store_rows : consent to save a recommended model that keeps patients' rows
-    options : `event`, `time`, `horizon`, `censored`, `drop`, `keep`, `keep_all`, `missing`, `id` and `site`, as
-        on the command line. With `site`, the recommendation rests on held-out sites
+    options : `event`, `time`, `horizon`, `censored`, `drop`, `keep`, `keep_all`, `missing`, `id`, `site`, `sheet`
+        and `encoding`, as on the command line. With `site`, the recommendation rests on held-out sites
 
     Raises `OpenQuestions`, an `InputError`, if a column probably gives the outcome away or a value
     probably means "missing".

@@ -26,6 +26,7 @@ from gapfit.study.entries import AS_GIVEN, Catalogue
 from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
 from gapfit.study.manifest import MANIFEST, Manifest
 from gapfit.study.runner import run_locally, run_on_cluster
+from gapfit.study.second_stage import plan_second_stage
 from gapfit.study.store import Store, Stored
 from gapfit.study.tasks import Task, plan_tasks
 
@@ -63,10 +64,14 @@ def execute(
         if folder:
             _begin(folder, manifest)
         store = Store(folder and folder / MANIFEST.parent)
-        _run_missing(tasks, cohorts, store, workers, scheduler)
+        _run_missing(tasks, cohorts, store, workers, scheduler, "Fitting")
         result = result_of(Stored(manifest, store))
         if isinstance(result, Comparison):
             recommended = result.verdict.strategy, result.verdict.learner
+            number = [candidate[:2] for candidate in manifest.candidates].index(recommended)
+            later = plan_second_stage(tasks, cohorts[0].data, recommended, number)
+            _run_missing(later, cohorts, store, workers, scheduler, "Refitting the choice")
+            manifest.second_stage = [task.name for task in later]
             result.refitted, result.store_rows = _refit(catalogue, cohorts[0], recommended), store_rows
             manifest.rule = _simplest_rule(catalogue, cohorts[0], result)
         if folder:
@@ -87,7 +92,9 @@ def _begin(folder: Path, manifest: Manifest) -> None:
         }
 
 
-def _run_missing(tasks: list[Task], cohorts: list[Prepared], store: Store, workers: int, scheduler: str | None) -> None:
+def _run_missing(
+    tasks: list[Task], cohorts: list[Prepared], store: Store, workers: int, scheduler: str | None, doing: str
+) -> None:
     # A failure may have been the machine's, such as a lack of memory, so it gets another try.
     todo = [task for task in tasks if (done := store.get(task.name)) is None or done.failures]
     if len(todo) < len(tasks):
@@ -97,7 +104,7 @@ def _run_missing(tasks: list[Task], cohorts: list[Prepared], store: Store, worke
     data, told = [cohort.data for cohort in cohorts], set[str]()
     results = run_on_cluster(todo, data, scheduler) if scheduler else run_locally(todo, data, workers)
     with closing(results):
-        for result in tracked(results, len(todo)):
+        for result in tracked(results, len(todo), doing):
             store.put(result)
             for failure in set(result.failures) - told:
                 log.warning("Failed: %s", failure)

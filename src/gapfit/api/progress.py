@@ -16,11 +16,11 @@ _ENOUGH_TO_ESTIMATE = 3
 log = logging.getLogger("gapfit")
 
 
-def tracked(items: Iterable[Item], total: int) -> Iterator[Item]:
+def tracked(items: Iterable[Item], total: int, doing: str = "Fitting") -> Iterator[Item]:
     """Pass `items` on, showing how many are done and how long the rest should take."""
     console, start = Console(stderr=True), time.monotonic()
     columns = (
-        progress.TextColumn("Fitting"),
+        progress.TextColumn(doing),
         progress.BarColumn(),
         progress.TextColumn("{task.description}"),
     )
@@ -35,4 +35,4 @@ def tracked(items: Iterable[Item], total: int) -> Iterator[Item]:
             status = f"{done}/{total}" + (f", {left} left" if done >= min(_ENOUGH_TO_ESTIMATE, total) else "")
             bar.update(task, completed=done, description=status)
             if hidden and 10 * done // total > 10 * (done - 1) // total:
-                log.info("Fitting [%-10s] %s", "#" * (10 * done // total), status)
+                log.info("%s [%-10s] %s", doing, "#" * (10 * done // total), status)

@@ -9,15 +9,28 @@ from typing import Any
 import pandas as pd
 
 from gapfit.analysis import ComparisonAnalysis, Verdict, analyse_comparison
+from gapfit.analysis.manuscript import CohortSize, Facts, Manuscript, size_for_verdict, write_up
+from gapfit.analysis.refits import NO_REFITS, RefitAnalysis, analyse_refits
+from gapfit.analysis.sites import Sites
+from gapfit.api.display import Displayed, Shown
 from gapfit.api.progress import log
 from gapfit.data.writing import write_atomically, write_csv
 from gapfit.errors import InputError
 from gapfit.model import RiskModel, load
 from gapfit.report import RunFacts, write_comparison_report
+from gapfit.report.comparison import comparison_drawings
+from gapfit.report.page import Drawings
+from gapfit.report.site_audit import site_tables
 from gapfit.study.folder import locked, obstacle, refuse_overwriting
-from gapfit.study.held_out import gather_held_out
+from gapfit.study.held_out import HeldOut, gather_held_out
 from gapfit.study.manifest import FORMAT_VERSION, MANIFEST
+from gapfit.study.second_stage import gather_refits
 from gapfit.study.store import Store, Stored
+
+_SUMMARISED = (
+    *("sites", "new_site", "site_ranking", "missing_by_site", "leaks_by_site", "subgroups", "subgroup_gaps"),
+    *("unmeasured", "heavier_missingness", "importance", "instability"),
+)
 
 
 def write_summary(folder: Path, summary: dict[str, Any]) -> None:
@@ -55,7 +68,7 @@ class Result:
         with locked(folder, lambda: obstacle(folder, manifest)):
             manifest.write(folder)
             copy = Store(folder / MANIFEST.parent)
-            for name in manifest.tasks:
+            for name in [*manifest.tasks, *manifest.second_stage]:
                 copy.put(self.stored.task(name))
             self.write_outputs(folder)
         return folder
@@ -71,7 +84,7 @@ class Result:
         raise NotImplementedError
 
 
-class Comparison(Result):
+class Comparison(Result, Displayed):
     """Which strategy and learner to use, how sure that is, and the model."""
 
     def __init__(self, stored: Stored) -> None:
@@ -82,11 +95,56 @@ class Comparison(Result):
         self.refitted: RiskModel | None = None
 
     @cached_property
+    def _cross_validated(self) -> HeldOut:
+        return gather_held_out(self.stored)
+
+    @cached_property
     def analysis(self) -> ComparisonAnalysis:
-        held_out = gather_held_out(self.stored)
+        held_out, facts, sites = self._cross_validated, self.stored.manifest.cohorts[0], None
         if not held_out.candidates:
             raise InputError(f"Every candidate failed. The first reason: {self.failures['reason'].iloc[0]}")
-        return analyse_comparison(held_out, self.study.seed)
+        if facts.sites and self.overview.by_site:
+            sites = Sites(facts.sites, self.overview.by_site, mixed=held_out)
+            held_out = gather_held_out(self.stored, by_site=True)
+        return analyse_comparison(held_out, self.study.seed, sites, facts.subgroups)
+
+    @cached_property
+    def refits(self) -> RefitAnalysis:
+        """The recommended candidate with values withheld, and refitted on other samples."""
+        held_out, names = self._cross_validated, (self.verdict.strategy, self.verdict.learner)
+        (chosen,) = (each for each in held_out.candidates if (each.strategy, each.learner) == names)
+        found = gather_refits(self.stored, chosen)
+        return analyse_refits(held_out, chosen, found) if found else NO_REFITS
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables of the comparison and its sites, subgroups and refits, by their names in tables/."""
+        return self.analysis.tables() | self.refits.tables() | site_tables(self.overview.by_site)
+
+    @property
+    def sites(self) -> pd.DataFrame | None:
+        """The recommended candidate's performance at each held-out site; None unless `site` was given."""
+        return self.tables.get("sites")
+
+    @property
+    def subgroups(self) -> pd.DataFrame | None:
+        """Its performance in each subgroup; None unless `subgroups` were given."""
+        return self.tables.get("subgroups")
+
+    @property
+    def unmeasured(self) -> pd.DataFrame | None:
+        """What it loses when each predictor stops being measured. Like the next two, None if no refit is stored."""
+        return self.tables.get("unmeasured")
+
+    @property
+    def importance(self) -> pd.DataFrame | None:
+        """What it loses when each predictor is shuffled, and that predictor's ranks in the folds."""
+        return self.tables.get("importance")
+
+    @property
+    def instability(self) -> pd.DataFrame | None:
+        """By band of risk, how far a patient's risk moves when the model is refitted on another sample."""
+        return self.tables.get("instability")
 
     @property
     def verdict(self) -> Verdict:
@@ -107,6 +165,27 @@ class Comparison(Result):
         """The recommended candidate, refitted on all rows."""
         return self.refitted or load(Path(self.folder or "", "model.gapfit"))
 
+    @cached_property
+    def size(self) -> CohortSize | None:
+        """Events per parameter and Riley's criteria."""
+        return size_for_verdict(self.overview, self._cross_validated, self.verdict)
+
+    @cached_property
+    def manuscript(self) -> Manuscript:
+        """Drafts of the methods and results, Table 1, the TRIPOD+AI checklist, and any equation."""
+        has_model = self.refitted is not None or (self.folder and (self.folder / "model.gapfit").exists())
+        facts = Facts(self.stored.manifest, self.analysis, self.size, len(self._failed()))
+        return write_up(facts, self.model if has_model else None)
+
+    def _shown(self) -> Shown:
+        ranking = self.ranking[["strategy", "learner", "brier", "scaled_brier", "auroc", "slope", "standing"]]
+        columns = ["column", "group", "patients", "events", "too_small", "auroc", "oe_ratio", "slope"]
+        groups = {name.title(): self.tables[name][columns] for name in ("sites", "subgroups") if name in self.tables}
+        return Shown(self.verdict.sentences, {"Performance": self.performance, "Ranking": ranking, **groups})
+
+    def _drawings(self) -> Drawings:
+        return comparison_drawings(self.overview, self.analysis, self.stored.manifest.rule, self.refits)
+
     @property
     def summary(self) -> dict[str, Any]:
         verdict, overview = self.verdict, self.overview
@@ -119,12 +198,15 @@ class Comparison(Result):
             "recommended": {"strategy": verdict.strategy, "learner": verdict.learner},
             "useful": verdict.useful,
             "verdict": " ".join(verdict.sentences),
+            "rests_on": "held-out sites" if self.analysis.sites else "cross-validation",
             "performance": performance.to_dict("index"),
             "ranking": self.ranking.to_dict("records"),
             "failed": self._failed().to_dict("records"),
+            **{name: table.to_dict("records") for name, table in self.tables.items() if name in _SUMMARISED},
             "findings": [
                 *verdict.sentences,
                 *self.analysis.contrast_sentences,
+                *self.refits.sentences,
                 *(finding.message for finding in overview.findings),
             ],
             "versions": self.stored.manifest.versions,
@@ -137,7 +219,7 @@ class Comparison(Result):
         manifest, splits = self.stored.manifest, self.study.splits
         name, seed = self.study.cohorts[0].name, self.study.seed
         run = RunFacts(name, splits.folds, splits.repeats, seed, self._failed(), manifest.glossary, manifest.versions)
-        write_comparison_report(folder, self.overview, self.analysis, run, manifest.rule)
+        write_comparison_report(folder, self.overview, self.analysis, run, manifest.rule, self.manuscript, self.refits)
 
     def write_outputs(self, folder: Path) -> None:
         path, stored = folder / "model.gapfit", self.folder and self.folder / "model.gapfit"

@@ -52,6 +52,8 @@ class BySite:
     """The share of held-out rows whose site is guessed rightly from their gaps alone."""
     told_by_size: float
     """The share that always guessing the largest site gets right."""
+    gaps_tell_site: bool
+    """Whether the first is well above the second."""
     gaps_sentence: str
 
 

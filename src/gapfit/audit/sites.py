@@ -51,9 +51,8 @@ def audit_sites(
     leaks: list[tuple[Any, ...]] = []
     questions: dict[Hashable, Question] = {}
     aside = [each.column for each in known if each.kind in ("identifier", "dropped")]
-    for coded, is_predictor in [(predictors, True), (_as_numbers(table, aside), False)] if outcome else []:
-        assert outcome is not None
-        for label, question, strength in _hidden_leaks(sites, coded, outcome, patients):
+    for coded, is_predictor in [(predictors, True), (_as_numbers(table, aside), False)]:
+        for label, question, strength in _hidden_leaks(sites, coded, outcome, patients) if outcome else []:
             message = f"Within site {label!r}, c{question.message[1:]}"
             if is_predictor:
                 questions.setdefault(question.column, Question(question.column, question.kind, message))
@@ -62,6 +61,7 @@ def audit_sites(
                 findings.append(Finding("within_site", question.column, message))
             leaks.append((label, question.column, is_predictor, strength.by_values, strength.by_missingness, message))
 
+    telling = bool(told - largest >= _TELLING * (1 - largest))
     by_site = BySite(
         column=sites.column,
         counts=_counts(sites, gaps, outcome, patients),
@@ -69,7 +69,8 @@ def audit_sites(
         leaks=pd.DataFrame(leaks, columns=_LEAK_COLUMNS),
         told_by_gaps=told,
         told_by_size=float(largest),
-        gaps_sentence=_describe_gaps(told, largest) if gaps.any() else "",
+        gaps_tell_site=telling,
+        gaps_sentence=_describe_gaps(told, largest, telling) if gaps.any() else "",
     )
     findings += [Finding("within_site", None, by_site.gaps_sentence)] * bool(by_site.gaps_sentence)
     return SiteAudit(sites, by_site, findings, list(questions.values()))
@@ -122,9 +123,9 @@ def _told_by_gaps(gaps: np.ndarray, site: np.ndarray, patients: np.ndarray) -> f
     return right / len(site)
 
 
-def _describe_gaps(told: float, largest: float) -> str:
+def _describe_gaps(told: float, largest: float, telling: bool) -> str:
     figures = f"for {told:.0%} of rows, against {largest:.0%} by always guessing the largest site"
-    if told - largest < _TELLING * (1 - largest):
+    if not telling:
         return f"Which values are missing says little about the site: it gives the right one {figures}."
     return f"Missingness alone identifies the site {figures}. A model that learns from gaps may be learning the site."
 

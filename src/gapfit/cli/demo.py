@@ -8,12 +8,16 @@ import typer
 
 from gapfit.data.bundled import HEART, PBC
 
+_ZEROS = "--missing chol=0 --missing trestbps=0"
 _COHORTS = {
-    # `id` follows the order of the hospitals and `dataset` names them, so neither says anything about a new patient.
-    "heart": (HEART, "--outcome num --event 1,2,3,4 --id id --drop dataset --missing chol=0 --missing trestbps=0"),
+    # `dataset` names the four hospitals.
+    "heart": (HEART, f"--outcome num --event 1,2,3,4 --id id --site dataset --subgroups sex,age {_ZEROS}"),
     "pbc": (PBC, "--time time --outcome status --event 2 --horizon 1825 --id id"),
 }
-_HELP = "heart: coronary disease in 920 patients. pbc: death within five years in 418, with censoring and transplants."
+_HELP = (
+    "heart: coronary disease in 920 patients at four hospitals. "
+    "pbc: death within five years in 418, with censoring and transplants."
+)
 
 
 def demo(

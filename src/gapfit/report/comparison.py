@@ -8,11 +8,18 @@ from pathlib import Path
 import pandas as pd
 
 from gapfit.analysis import MARGIN, ComparisonAnalysis
+from gapfit.analysis.manuscript import Manuscript
+from gapfit.analysis.refits import NO_REFITS, RefitAnalysis
+from gapfit.analysis.subgroups import MARGINS
 from gapfit.audit import Overview
 from gapfit.metrics import METRICS
 from gapfit.report import comparison_figures as draw
 from gapfit.report.cohort import cohort_drawings, cohort_tables
-from gapfit.report.page import write_report
+from gapfit.report.groups import group_drawings
+from gapfit.report.manuscript import manuscript_tables, write_manuscript
+from gapfit.report.page import Drawings, write_report
+from gapfit.report.refits import refit_drawings
+from gapfit.report.site_audit import site_drawings, site_tables
 from gapfit.report.tree import draw_tree, tree_sentences
 
 
@@ -38,9 +45,41 @@ def write_comparison_report(
     analysis: ComparisonAnalysis,
     run: RunFacts,
     rule: pd.DataFrame | None = None,
+    manuscript: Manuscript | None = None,
+    refits: RefitAnalysis = NO_REFITS,
 ) -> Path:
     """Write report.html, tables/ and figures/ about a comparison; return the page's path."""
     failures = run.failures.reindex(columns=["strategy", "learner", "reason"])
+    if manuscript:
+        write_manuscript(Path(folder), manuscript)
+    tables = {**analysis.tables(), "failures": failures, **cohort_tables(audit), **manuscript_tables(manuscript)}
+    return write_report(
+        folder,
+        "comparison.html",
+        tables | refits.tables() | site_tables(audit.by_site) | ({} if rule is None else {"rule": rule}),
+        comparison_drawings(audit, analysis, rule, refits),
+        audit=audit,
+        missingness=audit.missingness,
+        cohort=run.cohort,
+        run=run,
+        manuscript=manuscript,
+        size=manuscript and manuscript.size,
+        verdict=analysis.verdict,
+        sites=analysis.sites,
+        subgroups=analysis.subgroups,
+        gap_margins=MARGINS,
+        refits=refits,
+        horizon=analysis.horizon,
+        contrast_sentences=analysis.contrast_sentences,
+        metrics=METRICS,
+        margin=MARGIN,
+        rule_sentences=[] if rule is None else tree_sentences(rule),
+    )
+
+
+def comparison_drawings(
+    audit: Overview, analysis: ComparisonAnalysis, rule: pd.DataFrame | None, refits: RefitAnalysis
+) -> Drawings:
     drawings = {
         "ranking": partial(draw.ranking, analysis.ranking) if len(analysis.ranking) > 1 else None,
         "contrasts": partial(draw.contrasts, analysis.contrasts) if len(analysis.contrasts) else None,
@@ -50,19 +89,10 @@ def write_comparison_report(
         "risk_spread": partial(draw.risk_spread, analysis.risk_histogram),
         "rule": None if rule is None else partial(draw_tree, rule),
     }
-    return write_report(
-        folder,
-        "comparison.html",
-        {**analysis.tables(), "failures": failures, **cohort_tables(audit)} | ({} if rule is None else {"rule": rule}),
-        {**drawings, **cohort_drawings(audit)},
-        audit=audit,
-        missingness=audit.missingness,
-        cohort=run.cohort,
-        run=run,
-        verdict=analysis.verdict,
-        horizon=analysis.horizon,
-        contrast_sentences=analysis.contrast_sentences,
-        metrics=METRICS,
-        margin=MARGIN,
-        rule_sentences=[] if rule is None else tree_sentences(rule),
-    )
+    return {
+        **drawings,
+        **group_drawings(analysis),
+        **refit_drawings(refits),
+        **cohort_drawings(audit),
+        **site_drawings(audit.by_site),
+    }

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from time import thread_time
 from typing import Any
 
@@ -10,17 +11,20 @@ import pandas as pd
 
 from gapfit.data.outcome import Outcome
 from gapfit.data.schema import Schema
-from gapfit.metrics import metrics_for, observed_risk, scaled_brier, score
-from gapfit.model.ensemble import Imputed, Trainer, Untrainable
+from gapfit.metrics import censoring_weights, metrics_for, observed_risk, scaled_brier, score
+from gapfit.model.ensemble import Ensemble, Imputed, Trainer, Untrainable
+from gapfit.model.inputs import impute_new
 from gapfit.model.method import Method
 from gapfit.model.rule import rule_table
 from gapfit.model.selection import importance
+from gapfit.seeds import derive_seed
 from gapfit.study import probes
 from gapfit.study.cohorts import CohortData
 from gapfit.study.entries import Entry
 from gapfit.study.imputation import Imputation
 from gapfit.study.memo import OF_CELL
 from gapfit.study.protocol import Protocol, by_importance
+from gapfit.study.stress import stress
 from gapfit.study.sweep import Sweep
 from gapfit.study.tasks import Task
 
@@ -157,7 +161,10 @@ class _Run:
         inputs = OF_CELL.once(key, lambda: self._inputs(entry, imputation))
         self.place["features"], new = len(inputs.schema.names), inputs.narrowed(test)
         if not entry.sweep:
-            self._fit(entry, entry.method, inputs, new, seconds)
+            ensemble, risk = self._fit(entry, entry.method, inputs, new, seconds)
+            if self.task.cell.kind == "stress":
+                self._stress(entry, imputation, ensemble)
+            self._record(entry, risk)
             return
         subsets, method = entry.sweep, entry.method
         sweep = OF_CELL.once(
@@ -169,7 +176,9 @@ class _Run:
             self._probe("training", self._labels(named), probes.training(inputs.trainer.training, swept.training_risks))
             self._record(named, swept.risks)
 
-    def _fit(self, entry: Entry, method: Method, inputs: _Inputs, new: Imputed, seconds: Row) -> None:
+    def _fit(
+        self, entry: Entry, method: Method, inputs: _Inputs, new: Imputed, seconds: Row
+    ) -> tuple[Ensemble, np.ndarray]:
         trainer, labels = inputs.trainer, self._labels(entry)
         if entry.plan.base == "complete-case":
             self._probe("complete_cases", labels, probes.complete_cases(trainer.training.values, new.values))
@@ -189,7 +198,17 @@ class _Run:
         # Scaled columns have lost the units that a rule is read in.
         if "inspection" in entry.probes and not self.study.scale:
             self._probe("rule", labels, rule_table(ensemble, inputs.schema, entry.plan).to_dict("records"))
-        self._record(entry, risk)
+        return ensemble, risk
+
+    def _stress(self, entry: Entry, imputation: Imputation, ensemble: Ensemble) -> None:
+        test, schema, outcome = self.protocol.test, imputation.matrix.schema, self.data.outcome
+        assert outcome is not None
+        impute = partial(impute_new, imputation.imputer, layout=schema.layout, single=entry.plan.pooling == "single")
+        values, seed = imputation.matrix.values[test], derive_seed(self.protocol.seed, "stress")
+        rows = stress(
+            ensemble, impute, values, schema.names, outcome.take(test), censoring_weights(outcome)[test], seed
+        )
+        self._probe("stress", {}, rows)
 
     def _probe_imputation(self, entry: Entry, imputation: Imputation, test: Imputed) -> Row:
         """Store what is particular to the imputation, once for all learners. Returns the test rows' errors."""

@@ -52,6 +52,11 @@ def check_study(catalogue: Catalogue) -> None:
     check_analysis(study, sorted(strategies))
     if study.goal == "recommend":
         _check_comparable(catalogue)
+    elif any(cohort.site is not None or cohort.subgroups for cohort in study.cohorts):
+        raise InputError(
+            "A site and subgroups serve a recommendation, and this study is a simulation. Use them with `gapfit "
+            'compare` or goal = "recommend"; here, keep the site out of the predictors with --drop.'
+        )
 
 
 def check_outcomes(catalogue: Catalogue, cohorts: list[CohortData]) -> None:

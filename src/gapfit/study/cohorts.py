@@ -11,11 +11,13 @@ import pandas as pd
 
 from gapfit.ampute import choose_columns, make_mechanism
 from gapfit.audit import Audit, CohortOptions, OpenQuestions, audit_cohort
-from gapfit.data.labels import label_key, resolve_column
+from gapfit.audit.grouping import Grouping, read_subgroups
+from gapfit.data.labels import blank_codes, label_key, resolve_column
 from gapfit.data.outcome import Outcome, Timed
 from gapfit.data.schema import Schema
 from gapfit.errors import InputError
 from gapfit.study.entries import at_key
+from gapfit.study.sites import check_sites, held_together
 from gapfit.study.spec import Cohort, Study
 
 FEWEST_PER_CLASS = 10
@@ -45,12 +47,14 @@ class CohortData:
     """The codes that were blanked."""
     family: int = 0
     """Cohorts that share a number are the same patients under several outcomes, and share their splits."""
+    sites: Grouping | None = None
+    """The site, or set of sites, with which each row is held out."""
 
     def take(self, rows: np.ndarray) -> "CohortData":
         """Some rows, each as a patient of its own."""
         outcome = None if self.outcome is None else self.outcome.take(rows)
         own = {"groups": np.arange(len(rows)), "rows": self.rows[rows], "strata": self.strata[rows]}
-        return replace(self, predictors=self.predictors.iloc[rows], outcome=outcome, **own)
+        return replace(self, predictors=self.predictors.iloc[rows], outcome=outcome, sites=None, **own)
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Prepared:
 
     audit: Audit
     data: CohortData
+    subgroups: list[Grouping]
 
 
 def prepare_cohorts(study: Study, frames: Sequence[pd.DataFrame]) -> list[Prepared]:
@@ -112,7 +117,20 @@ def _prepare(study: Study, cohort: Cohort, frame: pd.DataFrame) -> Prepared:
     data = CohortData(
         cohort.name, name, predictors, outcome, audit.groups, audit.rows, *scenario, strata, audit.options.missing
     )
-    return Prepared(audit, data)
+    if audit.sites and outcome is not None:
+        sites = held_together(audit.sites)
+        check_sites(sites, outcome, audit.groups, FEWEST_PER_CLASS)
+        data = replace(data, sites=sites)
+    return Prepared(audit, data, _subgroups(cohort, frame, audit))
+
+
+def _subgroups(cohort: Cohort, frame: pd.DataFrame, audit: Audit) -> list[Grouping]:
+    names = dict.fromkeys(resolve_column(name, list(frame.columns), "a subgroup") for name in cohort.subgroups)
+    for role in ("outcome", "time", "id"):
+        if (name := getattr(audit.options, role)) in names:
+            raise InputError(f"Both --{role} and --subgroups name {name!r}. Give a column one role.")
+    table = blank_codes(frame.iloc[audit.rows], audit.options.missing)
+    return [read_subgroups(table[name], audit.groups) for name in names]
 
 
 def _apart(cohort: Prepared) -> Prepared:

@@ -12,7 +12,10 @@ from filelock import FileLock, Timeout
 from gapfit.errors import InputError
 from gapfit.study.manifest import MANIFEST, Manifest
 
-OUTPUTS = ("report.html", "summary.json", "records.csv", "study.toml", "model.gapfit", "tables", "figures")
+OUTPUTS = (
+    *("report.html", "summary.json", "records.csv", "study.toml", "model.gapfit", "tables.xlsx"),
+    *("tables", "figures", "manuscript"),
+)
 
 
 def obstacle(folder: Path, manifest: Manifest | None, kind: str = "profile") -> str | None:

@@ -32,6 +32,7 @@ class Imputation:
         layout, start = matrix.schema.layout, thread_time()
         training = protocol.training(matrix.values, layout)
         needed = np.isnan(matrix.values[protocol.test]).any(axis=0) & (protocol.study.impute_test == "replay")
+        needed |= protocol.cell.kind == "stress"
         imputer, trainer = impute_training(template, training, protocol.seed, needed, trace, ranking)
         train = Imputed(training.values, trainer.draws, layout.nominal)
         return cls(matrix, protocol, imputer, train, thread_time() - start)

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from gapfit.ampute import MECHANISMS
 from gapfit.audit import Overview
+from gapfit.audit.grouping import Grouping
 from gapfit.audit.options import Label
 from gapfit.data.frames import Table
 from gapfit.data.writing import write_atomically
@@ -39,6 +40,8 @@ class CohortFacts(BaseModel):
     leaks: list[Label]
     review: dict[str, Table] = {}
     """The tables of `study.review`."""
+    sites: Grouping | None = None
+    subgroups: list[Grouping] = []
 
 
 class Manifest(BaseModel):
@@ -56,6 +59,8 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     rule: Table | None = None
     """The exits of a comparison's best frugal tree, refitted on all rows."""
+    second_stage: list[str] = []
+    """The tasks that refit a comparison's chosen candidate. They have no place in the records."""
 
     @classmethod
     def of(cls, catalogue: Catalogue, cohorts: list[Prepared], tasks: list[Task]) -> "Manifest":
@@ -80,6 +85,8 @@ class Manifest(BaseModel):
                 ampute=each.data.ampute,
                 driver=each.data.driver,
                 leaks=each.data.leaks,
+                sites=each.audit.sites,
+                subgroups=each.subgroups,
                 review=review_cohort(study, each.data, [o.data for o in cohorts if o.data.family == each.data.family]),
             )
             for each in cohorts

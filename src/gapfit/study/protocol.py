@@ -17,9 +17,11 @@ from gapfit.learn.design import Design
 from gapfit.metrics import cox_weights
 from gapfit.model.inputs import learn_predictors
 from gapfit.model.selection import importance
+from gapfit.resample.folds import bootstrap_rows
 from gapfit.seeds import derive_seed, resolve_seed
 from gapfit.study.cohorts import CohortData
 from gapfit.study.memo import OF_CELL, OF_SPLIT
+from gapfit.study.sites import split_by_site
 from gapfit.study.splits import draw_folds
 from gapfit.study.tasks import Task
 
@@ -43,12 +45,24 @@ class Protocol:
 
     def __init__(self, task: Task, data: CohortData) -> None:
         self.study, self.cell, self.data = task.study, task.cell, data
-        OF_SPLIT.enter((task.run, data.family, self.cell.repeat, self.cell.fold))
+        OF_SPLIT.enter((task.run, data.family, self.cell.repeat, self.cell.fold, self.cell.kind, self.cell.resample))
         OF_CELL.enter((task.run, task.scope))
-        folds = OF_SPLIT.once("folds", lambda: draw_folds(self.study, data, self.cell.repeat, self.cell.attempt))
-        self.train, self.test = np.flatnonzero(folds != self.cell.fold), np.flatnonzero(folds == self.cell.fold)
+        self.train, self.test = OF_SPLIT.once("rows", self._split)
         self.frame = data.predictors if self.cell.with_leaks else data.predictors.drop(columns=data.leaks)
         self.seed = resolve_seed(self.cell.random_state(self.study.seed))
+
+    def _split(self) -> tuple[np.ndarray, np.ndarray]:
+        cell, data = self.cell, self.data
+        if cell.kind == "site":
+            assert data.sites is not None
+            return split_by_site(data.sites, data.groups, cell.fold)
+        held = draw_folds(self.study, data, cell.repeat, cell.attempt) == cell.fold
+        train = np.flatnonzero(~held)
+        if cell.resample:
+            # Not stratified: the event rate is one of the things that another sample would change.
+            seed = derive_seed(self.study.seed, "refit", cell.fold, cell.resample)
+            train = train[bootstrap_rows(np.zeros(len(train), dtype=np.int64), data.groups[train], seed)]
+        return train, np.flatnonzero(held)
 
     def training(self, values: np.ndarray, layout: Layout) -> Training:
         """The training rows of a matrix of all rows."""

@@ -85,8 +85,9 @@ def _rehearse(tasks: list[Task], cohorts: list[CohortData]) -> None:
     strata = np.unique(data.strata)
     each = max(_REHEARSAL_ROWS // len(strata), 10)
     few = data.take(np.concatenate([np.flatnonzero(data.strata == stratum)[:each] for stratum in strata]))
+    cell = replace(first.cell, kind="fold", fold=0, resample=0)
     with warnings.catch_warnings(action="ignore"), suppress(InputError):
-        run_tasks([replace(first, entries=list(simple.values()), run=f"{first.run} rehearsal")], [few])
+        run_tasks([replace(first, cell=cell, entries=list(simple.values()), run=f"{first.run} rehearsal")], [few])
     forget()
 
 

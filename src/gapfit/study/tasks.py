@@ -6,13 +6,15 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Literal
 
 import numpy as np
 
 from gapfit.data.schema import Schema
 from gapfit.seeds import derive_seed
 from gapfit.study.cohorts import APART, CohortData
-from gapfit.study.entries import Catalogue, Entry
+from gapfit.study.entries import AS_GIVEN, Catalogue, Entry
+from gapfit.study.sites import SITE_ARM
 from gapfit.study.spec import Study
 from gapfit.study.splits import balanced_attempt
 
@@ -32,10 +34,14 @@ class Cell:
     rate: float
     attempt: int = 0
     """Which draw of the split was the first to be balanced."""
+    kind: Literal["fold", "site", "stress", "refit"] = "fold"
+    """With "site", `fold` numbers the held-out site. The last two are the second stage of a comparison."""
+    resample: int = 0
+    """From 1: which bootstrap sample of the training rows a refit learns from."""
 
     def random_state(self, seed: int) -> int:
         """The `random_state` of a RiskModel that gives this cell's risks."""
-        return derive_seed(seed, "model", self.repeat, self.fold) % 2**31
+        return derive_seed(seed, "model", self.repeat, self.fold, *[self.resample] * bool(self.resample)) % 2**31
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,8 @@ class Task:
     def name(self) -> str:
         cell = self.cell
         cohort = f"c{cell.cohort}{'-leaks' * cell.with_leaks}"
-        return f"{cohort}_r{cell.repeat}_f{cell.fold}_{cell.mechanism}-{cell.rate}_p{self.part}"
+        kind = "" if cell.kind == "fold" else f"-{cell.kind}{cell.resample or ''}"
+        return f"{cohort}{kind}_r{cell.repeat}_f{cell.fold}_{cell.mechanism}-{cell.rate}_p{self.part}"
 
 
 def by_imputer(entries: list[Entry]) -> list[list[Entry]]:
@@ -89,21 +96,33 @@ def plan_tasks(catalogue: Catalogue, cohorts: list[CohortData]) -> Iterator[Task
                 entry.with_features(size, shown=len(sizes[index]) > 1) for size in sizes[index] for entry in entries
             ]
 
+    def tasks_of(cell: Cell, entries: list[Entry], opens_split: bool) -> Iterator[Task]:
+        data = cohorts[cell.cohort]
+        for number, part in enumerate(_parts(entries, is_large(data))):
+            scope = (replace(cell, cohort=data.family), part[0].imputation if is_large(data) else None)
+            yield Task(cell, number, part, study, opens_split and not number, run, scope)
+
     attempt = cache(lambda family, repeat: balanced_attempt(study, cohorts[family], repeat))
     for repeat, fold in itertools.product(range(study.splits.repeats), range(study.splits.per_repeat)):
         opened: set[tuple[int, bool]] = set()
         for (index, with_leaks, mechanism, rate), entries in wanted.items():
-            family, is_large = cohorts[index].family, cohorts[index].predictors.size > _LARGE_TABLE
+            family = cohorts[index].family
             cell = Cell(index, with_leaks, repeat, fold, mechanism, rate, attempt(family, repeat))
-            for number, part in enumerate(_parts(entries, is_large)):
-                scope = (replace(cell, cohort=family), part[0].imputation if is_large else None)
-                yield Task(cell, number, part, study, (index, with_leaks) not in opened, run, scope)
-                opened.add((index, with_leaks))
+            yield from tasks_of(cell, entries, opens_split=(index, with_leaks) not in opened)
+            opened.add((index, with_leaks))
+    for (index, *_), entries in wanted.items():
+        for fold, label in enumerate(sites.labels if (sites := cohorts[index].sites) else []):
+            named = [replace(each, arm=SITE_ARM, settings=f"{each.settings} site={label}".strip()) for each in entries]
+            yield from tasks_of(Cell(index, False, 0, fold, *AS_GIVEN, kind="site"), named, opens_split=False)
 
 
-def _parts(entries: list[Entry], is_large: bool) -> list[list[Entry]]:
+def is_large(data: CohortData) -> bool:
+    return data.predictors.size > _LARGE_TABLE
+
+
+def _parts(entries: list[Entry], by_imputers: bool) -> list[list[Entry]]:
     plain = [entry for entry in entries if not entry.sweep]
-    parts = by_imputer(plain) if is_large else [plain] * bool(plain)
+    parts = by_imputer(plain) if by_imputers else [plain] * bool(plain)
     # The slowest first, so that no worker is left alone with one at the end.
     parts.sort(key=lambda part: -max(entry.complexity for entry in part)[0])
     return [*parts, *([entry] for entry in entries if entry.sweep)]

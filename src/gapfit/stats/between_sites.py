@@ -1,0 +1,33 @@
+"""Inference in which the site, not the patient, is the unit."""
+
+import math
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from gapfit.stats.paired import Difference
+
+
+def site_t(differences: np.ndarray, rows: np.ndarray) -> Difference:
+    """Summarise one difference per held-out site, each counting in proportion to its `rows`.
+
+    With sites of one size this is `corrected_t`. Otherwise Kish's effective number of sites takes the place of
+    their count, so that a few tiny sites beside a large one cannot narrow the interval.
+    """
+    share = rows / rows.sum()
+    sites, estimate = 1 / (share @ share), float(share @ differences)
+    variance = share @ (differences - estimate) ** 2 * sites / (sites - 1)
+    error = math.sqrt((1 / sites + 1 / (len(rows) - 1)) * variance)
+    if error == 0:
+        return Difference(estimate, estimate, estimate, float(estimate == 0))
+    freedom = max(sites - 1, 1)
+    reach = float(stdtrit(freedom, 0.975)) * error
+    return Difference(estimate, estimate - reach, estimate + reach, 2 * float(stdtr(freedom, -abs(estimate) / error)))
+
+
+def prediction_interval(values: np.ndarray) -> np.ndarray:
+    """Where the value at one more site would fall 95% of the time, if sites' values are normal. NaN under three."""
+    if (sites := len(values)) < 3:
+        return np.full(2, np.nan)
+    reach = stdtrit(sites - 1, 0.975) * values.std(ddof=1) * math.sqrt(1 + 1 / sites)
+    return values.mean() + np.array([-reach, reach])
