@@ -12,6 +12,8 @@ _HOMES = {
     "compare": "api.comparison",
     "complete": "api.imputation",
     "effects": "api.effects",
+    "equation": "model.equation",
+    "explain": "api.explanation",
     "fit": "api.fitting",
     "load": "model",
     "make_imputer": "impute",
@@ -23,6 +25,7 @@ _HOMES = {
     "rule": "api.rule",
     "run": "api.studies",
     "simulate_registry": "data.simulated",
+    "validate": "api.validation",
 }
 __all__ = list(_HOMES)
 _PACKAGES = ("ampute", "impute", "learn", "metrics")

@@ -1,5 +1,6 @@
 """One model, fitted on every row of an audited cohort."""
 
+from dataclasses import replace
 from typing import Any
 
 from gapfit.api.inputs import audit_data
@@ -28,4 +29,7 @@ def fit_audited(model: RiskModel, audit: Audit) -> RiskModel:
     timed = isinstance(audit.outcome, TimeToEvent)
     event = audit.event_labels if codes_of(audit.labels) else audit.options.event
     model.set_params(event=None if timed else event or None, missing=missing, id_columns=audit.id_columns)
-    return model.fit(audit.predictors, audit.outcome if timed else audit.labels, audit.groups)
+    model.fit(audit.predictors, audit.outcome if timed else audit.labels, audit.groups)
+    own = {str(name): codes for name, codes in declared if name in (audit.options.outcome, audit.options.time)}
+    model.recorded_ = model.recorded_ and replace(model.recorded_, missing=own)
+    return model

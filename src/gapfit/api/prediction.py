@@ -1,36 +1,58 @@
-"""A saved model applied to a file of new patients."""
+"""A saved model applied to new patients."""
 
+import os
 from pathlib import Path
-
-import pandas as pd
 
 from gapfit.api.progress import log
 from gapfit.audit.names import is_identifier_name
 from gapfit.data.frames import as_list
 from gapfit.data.labels import find_columns, resolve_column
-from gapfit.data.reading import read_table
+from gapfit.data.output import check_output, write_table
+from gapfit.data.reading import open_table
 from gapfit.errors import InputError
 from gapfit.model import RiskModel, load
+from gapfit.model.explanation import explain_risks
 
 
-def assess_file(model_path: Path, data: Path, id_column: str | None = None) -> pd.DataFrame:
-    """`RiskModel.assess` on a file, led by its ID columns exactly as they were typed.
+def open_model(model: RiskModel | str | os.PathLike[str]) -> RiskModel:
+    """A fitted model, or the one in a file."""
+    found = load(model) if isinstance(model, str | os.PathLike) else model
+    if isinstance(found, RiskModel) and hasattr(found, "ensemble_"):
+        return found
+    what = "This is no fitted RiskModel" if found is model else f"{str(model)!r} holds an imputer, which gives no risks"
+    raise InputError(f"{what}. Give a model from `compare` or `fit`.")
 
-    Those are `id_column`, or else the model's own, or else the first non-predictor that is named like one.
+
+def predict_file(
+    model_path: Path,
+    data: Path,
+    out: Path | None,
+    *,
+    id_column: str | None = None,
+    explain: bool = False,
+    threshold: float | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> None:
+    """Write each row's risk, led by its ID columns exactly as they were typed. A `threshold` implies `explain`.
+
+    The IDs are `id_column`, or else the model's own, or else the first non-predictor that is named like one.
     """
-    model = load(model_path)
-    if not isinstance(model, RiskModel):
-        raise InputError(
-            f"{str(model_path)!r} holds an imputer, which gives no risks. Give a model from `compare` or `fit`."
-        )
+    check_output(out)
+    model = open_model(model_path)
     log.info("Risk of %s.", model.target_)
     known = as_list(id_column or model.id_columns)
-    frame = read_table(data, text=known)
-    columns = list(frame.columns)
+    source = open_table(data, known, sheet=sheet, encoding=encoding, keep_empty_rows=True)
+    columns = list(source.frame.columns)
     if id_column:
         ids = [resolve_column(id_column, columns, "the patient's ID")]
     elif not (ids := [columns[place] for place in find_columns(known, columns) if place is not None]):
         predictors = find_columns(model.schema_.names, columns)
         ids = [name for place, name in enumerate(columns) if place not in predictors and is_identifier_name(name)][:1]
-        frame = read_table(data, text=ids) if ids and data.is_file() else frame
-    return model.set_params(id_columns=ids).assess(frame)
+    carried = source.verbatim(ids)
+    check_output(out, [*ids, "risk", "note"], len(source.frame))
+    model, frame = model.set_params(id_columns=ids), source.frame.assign(**carried.frame)
+    table = explain_risks(model, frame, threshold).table if explain or threshold is not None else model.assess(frame)
+    write_table(table, out, like=carried)
+    if withheld := int(table.iloc[:, len(ids)].isna().sum()):
+        log.info("No risk for %d of %d rows; their notes say why.", withheld, len(table))

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from gapfit.cli import ampute, compare, demo, effects, fit, impute, predict, profile, report, run
+from gapfit.cli import ampute, compare, demo, effects, fit, impute, predict, profile, report, run, validate
 from gapfit.errors import InputError
 from gapfit.process import collect_less
 
@@ -17,6 +17,7 @@ for command in (
     compare.compare,
     fit.fit,
     predict.predict,
+    validate.validate,
     impute.impute,
     ampute.ampute,
     effects.effects,

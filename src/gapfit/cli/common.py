@@ -76,14 +76,14 @@ def takes_cohort(command: Callable[..., None]) -> Callable[..., None]:
     def extended(**given: Any) -> None:
         cohort = {name: given.pop(name) for name in _COHORT}
         cohort |= {name: split_list(cohort[name]) for name in _LISTS}
-        command(cohort=cohort | {"missing": _missing_codes(cohort["missing"])}, **given)
+        command(cohort=cohort | {"missing": missing_codes(cohort["missing"])}, **given)
 
     vars(extended)["__signature__"] = inspect.Signature(parameters)
     extended.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return extended
 
 
-def _missing_codes(texts: list[str] | None) -> dict[str, list[str]]:
+def missing_codes(texts: list[str] | None) -> dict[str, list[str]]:
     codes: dict[str, list[str]] = {}
     for text in texts or []:
         column = ""

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from gapfit.cli import common as option
-from gapfit.cli.common import _missing_codes
+from gapfit.cli.common import missing_codes
 from gapfit.cli.effects import _pairs
 from gapfit.errors import InputError
 from gapfit.options import split_list
@@ -57,7 +57,7 @@ def impute(
     if save and imputer:
         raise InputError("--imputer fits nothing, so there is nothing new to --save. Leave one of them out.")
     settings: dict[str, Any] = {"methods": _pairs("column-method", column_method), "bounds": _bounds(bounds)}
-    settings |= {"missing": _missing_codes(missing), "leave": split_list(leave), "ignore": split_list(ignore)}
+    settings |= {"missing": missing_codes(missing), "leave": split_list(leave), "ignore": split_list(ignore)}
     settings |= {"keep": split_list(keep), "id": id, "sweeps": sweeps, "repeats": repeats, "seed": seed}
     settings |= {"categories": split_list(categories), "sheet": sheet, "encoding": encoding}
     result = complete(data, method, m=m, reusable=save is not None, imputer=imputer, **settings)

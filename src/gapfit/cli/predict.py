@@ -1,7 +1,5 @@
 """`gapfit predict`."""
 
-import logging
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,22 +7,24 @@ import typer
 
 from gapfit.cli import common as option
 
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `compare` or `fit`.", readable=False)]
+_EXPLAIN = "Add the risk's 90% range once the gaps are measured, what to measure next, and what drove the risk."
+
 
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `compare` or `fit`.", readable=False)],
+    model: Model,
     data: option.Data,
+    explain: Annotated[bool, typer.Option("--explain", help=_EXPLAIN)] = False,
+    threshold: Annotated[
+        float | None, option.listed("RISK", "Explain, and add the chance that measuring would cross this, such as 0.2.")
+    ] = None,
     id: Annotated[str | None, option.listed("COL", "A column to carry through, if not the model's own ID.")] = None,
-    out: Annotated[Path | None, option.listed("FILE", "The CSV file to write. By default, stdout.")] = None,
+    sheet: option.Sheet = None,
+    encoding: option.Encoding = None,
+    out: option.TableOut = None,
 ) -> None:
     """Give each new patient a risk, or the reason for withholding it."""
-    from gapfit.api.prediction import assess_file
-    from gapfit.data.writing import csv_text, write_csv
+    from gapfit.api.prediction import predict_file
 
     option.refuse_overwriting(out, data, model)
-    table = assess_file(model, data, id)
-    if out is None:
-        sys.stdout.write(csv_text(table))
-    else:
-        write_csv(table, out)
-    if withheld := int(table.iloc[:, -2].isna().sum()):
-        logging.getLogger("gapfit").info("No risk for %d of %d rows; their notes say why.", withheld, len(table))
+    predict_file(model, data, out, id_column=id, explain=explain, threshold=threshold, sheet=sheet, encoding=encoding)

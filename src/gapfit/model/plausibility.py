@@ -66,15 +66,36 @@ class Limits(Storable):
         return np.flatnonzero(doubted).tolist()
 
 
-def review(
-    frame: pd.DataFrame, encoded: Encoded, schema: Schema, limits: Limits, complete_only: bool
-) -> tuple[np.ndarray, list[str]]:
-    """Which rows get no risk, and each row's note: the reasons, or else any value that was held in range."""
+@dataclass(frozen=True)
+class Faults:
+    """The grounds for withholding a risk: one mask of rows, and three of cells."""
+
+    too_empty: np.ndarray
+    unreadable: np.ndarray
+    far: np.ndarray
+    coded: np.ndarray
+
+    @property
+    def withheld(self) -> np.ndarray:
+        return self.too_empty | (self.unreadable | self.far | self.coded).any(axis=1)
+
+
+def find_faults(encoded: Encoded, schema: Schema, limits: Limits, complete_only: bool) -> Faults:
+    values, layout = encoded.values, schema.layout
+    gaps = np.isnan(values) & ~encoded.unreadable
+    far = limits.far(values) & ~((values == 0) & (layout.low == 0))
+    nines = (values[..., None] == _NINES).any(axis=-1) & (values > layout.high + (layout.high - layout.low) / 2)
+    coded = nines | ((values < 0) & (layout.low >= 0))
+    return Faults(gaps.any(axis=1) if complete_only else gaps.all(axis=1), encoded.unreadable, far, coded)
+
+
+def review(frame: pd.DataFrame, encoded: Encoded, schema: Schema, limits: Limits, faults: Faults) -> list[str]:
+    """Each row's note: the reasons for withholding its risk, or else any value that was held in range."""
     values, layout = encoded.values, schema.layout
     reasons, cautions = defaultdict[int, list[str]](list), defaultdict[int, list[str]](list)
 
     gaps = np.isnan(values) & ~encoded.unreadable
-    for row in np.flatnonzero(gaps.any(axis=1) if complete_only else gaps.all(axis=1)).tolist():
+    for row in np.flatnonzero(faults.too_empty).tolist():
         reasons[row].append("nothing is observed" if gaps[row].all() else "this model needs every predictor")
 
     for row, j in np.argwhere(encoded.unreadable).tolist():
@@ -83,10 +104,8 @@ def review(
         known = known if len(column.levels) <= _MOST_LISTED else "an unknown category"
         reasons[row].append(f"{column.name} is {cell}, {known if column.levels else 'which is not a finite number'}")
 
-    far = limits.far(values) & ~((values == 0) & (layout.low == 0))
-    nines = (values[..., None] == _NINES).any(axis=-1) & (values > layout.high + (layout.high - layout.low) / 2)
-    coded = nines | ((values < 0) & (layout.low >= 0))
-    for row, j in np.argwhere(far | coded).tolist():
+    coded = faults.coded
+    for row, j in np.argwhere(faults.far | coded).tolist():
         fault = "it may be a code for missing, or in the wrong unit" if coded[row, j] else "its unit is probably wrong"
         reasons[row].append(
             f"{schema.columns[j].name} is {values[row, j]:g}, far from the training data "
@@ -97,9 +116,9 @@ def review(
         held = min(max(values[row, j], layout.low[j]), layout.high[j])
         cautions[row].append(f"{schema.columns[j].name} {values[row, j]:g} was taken as {held:g}")
 
-    withheld, notes = np.zeros(len(values), dtype=bool), [""] * len(values)
+    notes = [""] * len(values)
     for row, found in cautions.items():
         notes[row] = f"Outside the training range: {'; '.join(found)}."
     for row, found in reasons.items():
-        withheld[row], notes[row] = True, f"Risk withheld: {'; '.join(found)}."
-    return withheld, notes
+        notes[row] = f"Risk withheld: {'; '.join(found)}."
+    return notes

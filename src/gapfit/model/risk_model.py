@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Self
 
@@ -15,14 +16,19 @@ from gapfit.data.archive import write_archive
 from gapfit.data.frames import as_frame, as_list, record_columns
 from gapfit.data.labels import blank_codes, find_columns, resolve_column
 from gapfit.data.outcome import Outcome, read_binary
+from gapfit.data.schema import Encoded
 from gapfit.data.time_to_event import TimeToEvent
 from gapfit.errors import DataWarning, InputError, listing
 from gapfit.learn import Training, parse_learner
+from gapfit.model.ensemble import Imputed
 from gapfit.model.inputs import impute_new, impute_training, learn_predictors
 from gapfit.model.method import Method, PoolBy, Search
-from gapfit.model.plausibility import Limits, review
+from gapfit.model.plausibility import Faults, Limits, find_faults, review
+from gapfit.model.sampler import Sampler
 from gapfit.model.selection import Selection
 from gapfit.model.strategy import parse_strategy
+from gapfit.model.summary import Summary, Tally
+from gapfit.model.target import Recorded
 from gapfit.registry import build
 from gapfit.resample.search import Tuning
 from gapfit.seeds import resolve_seed
@@ -30,6 +36,28 @@ from gapfit.storable import Storable
 
 _Target = tuple[str, float | None, int, np.ndarray]
 """What the risk is of, in words; the horizon; the event's place among the classes; and the classes."""
+
+
+@dataclass(frozen=True)
+class Patients:
+    """New rows as a model reads them."""
+
+    frame: pd.DataFrame
+    id_columns: list[Hashable]
+    encoded: Encoded
+    faults: Faults
+    notes: list[str]
+
+    @property
+    def withheld(self) -> np.ndarray:
+        return self.faults.withheld
+
+    def table(self, risks: np.ndarray) -> pd.DataFrame:
+        """The ID columns, `risk` and `note`."""
+        result = pd.DataFrame({"risk": risks, "note": self.notes}, index=self.frame.index)
+        for place, name in enumerate(self.id_columns):
+            result.insert(place, name, self.frame[name].array, allow_duplicates=True)
+        return result
 
 
 class RiskModel(ClassifierMixin, BaseEstimator, Storable):
@@ -54,6 +82,10 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
     columns_: list[Any]
     horizon_: float | None = None
     """The time by which the risk counts the event; None for a yes/no outcome."""
+    recorded_: Recorded | None = None
+    summary_: Summary | None = None
+    sampler_: Sampler | None = None
+    recalibrated_on_: tuple[Tally, ...] = ()
     tune_folds: int = 3
     tune_repeats: int = 1
     tune_length: int | None = None
@@ -126,6 +158,9 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         imputer, trainer = impute_training(template, training, seed, ranking=ranking)
         self.ensemble_ = trainer.fit(method)
         self.schema_, self.imputer_, self.limits_ = schema, imputer, Limits.learn(training.values, schema)
+        self.summary_, self.recalibrated_on_ = Summary.learn(training.values, schema.layout), ()
+        self.sampler_ = Sampler.learn(training.values, schema.layout, self.summary_)
+        self.recorded_ = Recorded.learn(y.labels if isinstance(y, TimeToEvent) else _per_row(y, frame, "y"), outcome)
         self.target_, self.horizon_, self.event_index_, self.classes_ = described
         return self
 
@@ -154,23 +189,44 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         The risk is withheld, with the reason in the note, for a row with nothing observed, an unknown
         category, text in place of a number, or a value whose unit is probably wrong.
         """
+        patients = self.read_patients(X)
+        return patients.table(self.risks_of(patients))
+
+    def read_patients(self, X: Any) -> Patients:
+        """Code new rows, and find those whose risk must be withheld."""
         frame = self._new_frame(X)
         encoded = self.schema_.encode(frame)
-        withheld, notes = review(frame, encoded, self.schema_, self.limits_, self.ensemble_.complete_only)
+        faults = find_faults(encoded, self.schema_, self.limits_, self.ensemble_.complete_only)
         if shifted := self.limits_.shifted(encoded.values):
             names = listing(self.schema_.names[j] for j in shifted)
             warnings.warn(
                 f"Column {names} as a whole lies far from the training data. Check its unit before using any of "
                 "these risks: values in a wrong unit that happen to look plausible are not withheld.",
                 DataWarning,
-                2,
+                3,
             )
-        risks = np.full(len(frame), np.nan)
-        risks[~withheld] = self._risks(encoded.values[~withheld])
-        result = pd.DataFrame({"risk": risks, "note": notes}, index=frame.index)
-        for place, name in enumerate(self._ids_in(frame)):
-            result.insert(place, name, frame[name].array, allow_duplicates=True)
-        return result
+        notes = review(frame, encoded, self.schema_, self.limits_, faults)
+        return Patients(frame, self._ids_in(frame), encoded, faults, notes)
+
+    def risks_of(self, patients: Patients) -> np.ndarray:
+        """Their risks, with NaN for those withheld."""
+        risks, scored = np.full(len(patients.frame), np.nan), ~patients.withheld
+        risks[scored] = self._risks(patients.encoded.values[scored])
+        return risks
+
+    def impute(self, values: np.ndarray) -> Imputed:
+        """Coded rows as they reach the learners."""
+        return impute_new(self.imputer_, values, self.schema_.layout, self.ensemble_.pooling == "single")
+
+    def training_summaries(self) -> tuple[Summary, Sampler]:
+        """The predictors' distributions in training, one by one and jointly."""
+        check_is_fitted(self)
+        if self.summary_ is None or self.sampler_ is None:
+            raise InputError(
+                "This model's file holds no summary of its training data, which explanations, the shift table and "
+                "recalibration need. Refit it with `gapfit fit` or `gapfit compare`; until then it still predicts."
+            )
+        return self.summary_, self.sampler_
 
     def predict_risk(self, X: Any) -> np.ndarray:
         """Every row's risk, with numbers held to the training range and unknown categories taken as gaps.
@@ -206,8 +262,7 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         write_archive(self, path, store_rows)
 
     def _risks(self, values: np.ndarray) -> np.ndarray:
-        single = self.ensemble_.pooling == "single"
-        return self.ensemble_.predict_risk(impute_new(self.imputer_, values, self.schema_.layout, single))
+        return self.ensemble_.predict_risk(self.impute(values))
 
     def _new_frame(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)

@@ -1,0 +1,1 @@
+"""From a saved model's risks in another cohort to tables and a verdict."""
