@@ -174,7 +174,7 @@ class Comparison(Result, Displayed):
     def manuscript(self) -> Manuscript:
         """Drafts of the methods and results, Table 1, the TRIPOD+AI checklist, and any equation."""
         has_model = self.refitted is not None or (self.folder and (self.folder / "model.gapfit").exists())
-        facts = Facts(self.stored.manifest, self.analysis, self.size, len(self._failed()))
+        facts = Facts(self.stored.manifest, self.analysis, self.refits, self.size, len(self._failed()))
         return write_up(facts, self.model if has_model else None)
 
     def _shown(self) -> Shown:

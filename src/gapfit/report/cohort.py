@@ -11,6 +11,7 @@ from gapfit.analysis.manuscript.table_one import table_one
 from gapfit.audit import Overview
 from gapfit.report import cohort_figures as draw
 from gapfit.report.page import MOST_ROWS, Drawings, write_report
+from gapfit.report.site_audit import site_drawings, site_tables
 
 
 def write_profile_report(folder: str | os.PathLike[str], audit: Overview, cohort: str) -> Path:
@@ -58,6 +59,7 @@ def cohort_tables(audit: Overview) -> dict[str, pd.DataFrame]:
         "strengths": audit.strengths,
         "table_1": table_one(audit),
         **status_tables(audit),
+        **site_tables(audit.by_site),
     }
 
 
@@ -86,4 +88,5 @@ def cohort_drawings(audit: Overview) -> Drawings:
         "missing_by_outcome": partial(draw.missing_by_outcome, worst) if by_outcome else None,
         "missing_patterns": upset if columns else None,
         "strengths": partial(draw.strengths, strongest) if measured else None,
+        **site_drawings(audit.by_site),
     }

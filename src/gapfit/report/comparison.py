@@ -19,7 +19,6 @@ from gapfit.report.groups import group_drawings
 from gapfit.report.manuscript import manuscript_tables, write_manuscript
 from gapfit.report.page import Drawings, write_report
 from gapfit.report.refits import refit_drawings
-from gapfit.report.site_audit import site_drawings, site_tables
 from gapfit.report.tree import draw_tree, tree_sentences
 
 
@@ -56,7 +55,7 @@ def write_comparison_report(
     return write_report(
         folder,
         "comparison.html",
-        tables | refits.tables() | site_tables(audit.by_site) | ({} if rule is None else {"rule": rule}),
+        tables | refits.tables() | ({} if rule is None else {"rule": rule}),
         comparison_drawings(audit, analysis, rule, refits),
         audit=audit,
         missingness=audit.missingness,
@@ -89,10 +88,4 @@ def comparison_drawings(
         "risk_spread": partial(draw.risk_spread, analysis.risk_histogram),
         "rule": None if rule is None else partial(draw_tree, rule),
     }
-    return {
-        **drawings,
-        **group_drawings(analysis),
-        **refit_drawings(refits),
-        **cohort_drawings(audit),
-        **site_drawings(audit.by_site),
-    }
+    return {**drawings, **group_drawings(analysis), **refit_drawings(refits), **cohort_drawings(audit)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from gapfit.analysis.manuscript import methods, results
+from gapfit.analysis.manuscript import groups, methods, results
 from gapfit.analysis.manuscript.facts import Facts
 from gapfit.analysis.manuscript.size import CohortSize, cohort_size, size_for_verdict
 from gapfit.analysis.manuscript.table_one import table_one
@@ -19,11 +19,13 @@ _Topics = list[Callable[[Facts], list[str]]]
 _METHODS: list[_Topics] = [
     [methods.outcome, methods.predictors, methods.preparation, methods.sample_size],
     [methods.missing_data, methods.models],
-    [methods.validation, methods.measures, methods.choice, methods.software],
+    [methods.validation, methods.measures, methods.choice, groups.site_methods, groups.subgroup_methods],
+    [methods.robustness, methods.software],
 ]
 _RESULTS: list[_Topics] = [
     [results.participants, results.gaps, results.sample_size],
-    [results.selection, results.performance, results.strategies],
+    [results.selection, results.performance, results.strategies, results.stability, results.withheld],
+    [groups.site_results, groups.subgroup_results],
 ]
 
 
@@ -50,7 +52,8 @@ def write_up(facts: Facts, model: RiskModel | None) -> Manuscript:
     """Word a comparison. `model` is the recommended one, if it is at hand."""
 
     def text(paragraphs: list[_Topics]) -> str:
-        return "\n\n".join(" ".join(each for topic in topics for each in topic(facts)) for topics in paragraphs)
+        written = (" ".join(each for topic in topics for each in topic(facts)) for topics in paragraphs)
+        return "\n\n".join(filter(None, written))
 
     written = equation(model) if model is not None and facts.analysis.verdict.useful and has_equation(model) else None
     tripod = checklist(facts, written is not None)

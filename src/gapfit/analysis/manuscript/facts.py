@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gapfit.analysis.comparison import ComparisonAnalysis
 from gapfit.analysis.manuscript.size import CohortSize
+from gapfit.analysis.refits import RefitAnalysis
 from gapfit.audit import Overview
 from gapfit.study.manifest import Manifest
 from gapfit.study.spec import Study
@@ -38,6 +39,7 @@ class Facts:
 
     manifest: Manifest
     analysis: ComparisonAnalysis
+    refits: RefitAnalysis
     size: CohortSize | None
     failed: int
     """Candidates that could not be fitted in every fold."""

@@ -10,6 +10,7 @@ from gapfit.stats import sample_size as riley
 _MOST_NAMED = 30
 _REASONS = {
     "dropped": "by the analyst's choice",
+    "site": "the site",
     "identifier": "identifying patients",
     "free_text": "free text",
     "many_levels": "too many categories",
@@ -67,7 +68,7 @@ def preparation(facts: Facts) -> list[str]:
 def sample_size(facts: Facts) -> list[str]:
     if facts.size is None:
         return []
-    held_out = "the Cox-Snell R² of the held-out predictions and, separately, " * (HELD_OUT in facts.size.needed)
+    held_out = "the Cox-Snell R² of the cross-validated predictions and, separately, " * (HELD_OUT in facts.size.needed)
     return [
         "The sample size was assessed after the analysis by the criteria of Riley et al. (2019): expected shrinkage "
         f"of at least {riley.SHRINKAGE}, optimism in Nagelkerke's R² of at most {riley.OPTIMISM}, and an overall risk "
@@ -128,22 +129,33 @@ def validation(facts: Facts) -> list[str]:
     splits = facts.study.splits
     repeated = f", repeated {splits.repeats} times" * (splits.repeats > 1)
     together = ", and all records of a patient stayed in one fold" * (facts.unit != "patient")
+    folds = f"{splits.folds}-fold cross-validation, stratified by outcome{repeated}"
+    if (sites := facts.analysis.sites) is None:
+        return [f"Performance was estimated by {folds}.", f"Every step of fitting was redone in each fold{together}."]
+    which = "each of" if sites.splits == len(sites.sites) else f"each of {sites.splits} sets of"
+    apart = ", and no record of a held-out patient was used in training" * (facts.unit != "patient")
     return [
-        f"Performance was estimated by {splits.folds}-fold cross-validation, stratified by outcome{repeated}. "
-        f"Every step of fitting was redone in each fold{together}."
+        f"Performance was estimated by internal-external cross-validation: {which} the {len(sites.sites)} sites was "
+        f"held out in turn, and every step of fitting was redone on the others{apart}.",
+        f"For comparison, we also ran {folds}, which mixes the sites.",
     ]
 
 
 def choice(facts: Facts) -> list[str]:
     refit = " and refitted on all patients" * facts.analysis.verdict.useful
+    given = "; these intervals are conditional on the sites studied" * bool(facts.analysis.sites)
     if len(facts.analysis.ranking) == 1:
-        return ["Confidence intervals came from a bootstrap of the held-out predictions over patients."]
+        return [
+            f"The 95% confidence intervals (CI) came from bootstrapping the held-out predictions by patient{given}."
+        ]
+    where, paired = "", "fold, with the variance correction of Nadeau and Bengio (2003)"
+    if facts.analysis.sites:
+        where, paired = " in the held-out sites", "held-out site, with t intervals over sites"
     return [
-        f"Candidates were ranked by Brier score, and the simplest within {MARGIN} of the best scaled Brier score was "
-        f"selected{refit}. Differences between candidates were paired by fold, with the variance correction of Nadeau "
-        "and Bengio (2003). The selected model's performance was corrected for its selection, and 95% confidence "
-        "intervals (CI) were obtained, by bootstrapping the held-out predictions over patients (Tsamardinos et al., "
-        "2018)."
+        f"Candidates were ranked by Brier score{where}, and the simplest within {MARGIN} of the best scaled Brier score was "
+        f"selected{refit}. Differences between candidates were paired by {paired}. The selected model's performance "
+        "was corrected for its selection, and 95% confidence intervals (CI) were obtained, by bootstrapping the "
+        f"held-out predictions over patients (Tsamardinos et al., 2018){given}."
     ]
 
 
@@ -160,6 +172,18 @@ def measures(facts: Facts) -> list[str]:
             "Censoring before the horizon was handled by inverse probability weights from the Kaplan-Meier estimator, "
             "which assume that it is unrelated to risk."
         )
+    return sentences
+
+
+def robustness(facts: Facts) -> list[str]:
+    refits, sentences = facts.refits, []
+    if refits.instability and facts.analysis.verdict.useful:
+        sentences.append(
+            f"The stability of individual risks was assessed by refitting the model on {refits.instability.refits} "
+            "bootstrap samples of the training folds."
+        )
+    if refits.in_use and facts.analysis.verdict.useful:
+        sentences.append("To mimic a change in testing, we also withheld each predictor in turn in the held-out folds.")
     return sentences
 
 

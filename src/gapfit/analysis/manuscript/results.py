@@ -65,7 +65,7 @@ def sample_size(facts: Facts) -> list[str]:
     if (size := facts.size) is None:
         return []
     r2 = dict(zip(size.table["basis"], size.table["cox_snell_r2"], strict=True))
-    bases = {HELD_OUT: "the held-out Cox-Snell R²", CONVENTION: "the conventional R²"}
+    bases = {HELD_OUT: "the cross-validated Cox-Snell R²", CONVENTION: "the conventional R²"}
     needs = [f"{needed:,} at {bases[basis]} of {r2[basis]:.3f}" for basis, needed in size.needed.items()]
     met = [size.patients >= needed for needed in size.needed.values()]
     which = "both" if met[1:] else "this"
@@ -114,7 +114,24 @@ def performance(facts: Facts) -> list[str]:
         if metric in scores.index
     ]
     corrected = " and after correction for selection" * (len(facts.analysis.ranking) > 1)
-    return [f"In held-out patients{corrected}, {series(figures)}."]
+    return [f"In held-out {'sites' if facts.analysis.sites else 'patients'}{corrected}, {series(figures)}."]
+
+
+def stability(facts: Facts) -> list[str]:
+    if facts.refits.instability is None or not facts.analysis.verdict.useful:
+        return []
+    change = 100 * facts.refits.instability.mean_absolute_change
+    return [f"Refitting on bootstrap samples changed a patient's risk by {change:.2g} percentage points on average."]
+
+
+def withheld(facts: Facts) -> list[str]:
+    if facts.refits.in_use is None or not facts.analysis.verdict.useful:
+        return []
+    row = facts.refits.in_use.unmeasured.iloc[0]
+    return [
+        f"Of the predictors, withholding {row['column']} cost most, with a loss in scaled Brier score of "
+        f"{estimated(row['loss'], row['low'], row['high'])}."
+    ]
 
 
 def strategies(facts: Facts) -> list[str]:

@@ -5,7 +5,7 @@ The topics are short reminders in gapfit's words. The published checklist has ea
 
 import pandas as pd
 
-from gapfit.analysis.manuscript import methods, results
+from gapfit.analysis.manuscript import groups, methods, results
 from gapfit.analysis.manuscript.facts import Facts
 
 _TOPICS = {
@@ -70,20 +70,23 @@ def checklist(facts: Facts, has_equation: bool) -> pd.DataFrame:
         "7": methods.preparation(facts),
         "8a": [*methods.outcome(facts), "[Say how and when it was assessed.]"],
         "9a": [*methods.predictors(facts), "[Say why these were considered.]"],
-        "10": [*methods.sample_size(facts), *results.sample_size(facts)],
+        "10": [*methods.sample_size(facts), *results.sample_size(facts), *results.stability(facts)],
         "11": [*methods.missing_data(facts), *results.gaps(facts)],
         "12a": methods.validation(facts),
         "12c": [*methods.models(facts), *methods.validation(facts), *methods.choice(facts)],
+        "12d": [*methods.validation(facts), *groups.site_methods(facts)] if facts.analysis.sites else [],
         "12e": methods.measures(facts),
         "13": _imbalance(facts),
+        "14": groups.subgroup_methods(facts),
         "15": [f"The model gives the probability of the event{facts.within}. No threshold for acting was set."],
         "18f": [*methods.software(facts), "The file study.toml holds every setting. [Say where it can be had.]"],
         "20a": results.participants(facts),
         "20b": ["Table 1 describes each predictor and its missing values, overall and by outcome."],
         "22": _model(facts, has_equation),
-        "23a": [*results.selection(facts), *results.performance(facts)],
+        "23a": [*results.selection(facts), *results.performance(facts), *groups.subgroup_results(facts)],
+        "23b": groups.site_results(facts),
         "26": _limitations(facts),
-        "27a": _input_in_use(facts),
+        "27a": [*_input_in_use(facts), *results.withheld(facts)],
     }
     rows = [(item, topic, " ".join(drafts.get(item, []))) for item, topic in _TOPICS.items()]
     return pd.DataFrame(rows, columns=["item", "topic", "draft"])
@@ -114,6 +117,8 @@ def _model(facts: Facts, has_equation: bool) -> list[str]:
 
 def _limitations(facts: Facts) -> list[str]:
     sentences = ["Validation was internal, so performance in other settings or periods is unknown."]
+    if facts.analysis.sites:
+        sentences = [f"Validation covered {len(facts.analysis.sites.sites)} sites, and others may differ from them."]
     if facts.size and not facts.size.is_enough:
         sentences.append("The cohort was smaller than Riley's criteria ask, so individual risks may be unstable.")
     if facts.overview.missingness.complete_rows < facts.overview.n_rows:
