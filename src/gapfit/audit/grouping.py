@@ -88,13 +88,20 @@ def _bands(numbers: np.ndarray) -> pd.Categorical:
     thirds = np.quantile(seen, [1 / 3, 2 / 3], method="higher")
     # Where most share the lowest value, as with packs smoked, the cut is just above it.
     thirds = np.maximum(thirds, seen[seen > seen.min()].min())
-    decimals = 1 - int(np.floor(np.log10(np.ptp(thirds) or np.ptp(seen))))
-    rounded = np.round(thirds, max(decimals, 0))
-    cuts = np.unique(np.where((rounded > seen.min()) & (rounded <= seen.max()), rounded, thirds))
+    cuts = np.unique([_rounded(third, seen) for third in thirds])
     texts = [f"{cut:.10g}" for cut in cuts]
     labels = [f"under {texts[0]}", *(f"{low} to under {high}" for low, high in pairwise(texts)), f"{texts[-1]} or more"]
     codes = np.where(np.isnan(numbers), -1, cuts.searchsorted(numbers, side="right"))
     return pd.Categorical.from_codes(codes, pd.Index(labels))
+
+
+def _rounded(cut: float, numbers: np.ndarray) -> float:
+    """The shortest number that divides the patients nearly as `cut` does, and leaves some on each side."""
+    below = (numbers < cut).mean()
+    for rounded in (float(f"{cut:.{digits}g}") for digits in range(2, 11)):
+        if 0 < (share := (numbers < rounded).mean()) < 1 and abs(share - below) <= 0.02:
+            break
+    return rounded
 
 
 def _by_value(cells: pd.Series, patients: np.ndarray, most: int) -> Grouping:
@@ -105,8 +112,7 @@ def _by_value(cells: pd.Series, patients: np.ndarray, most: int) -> Grouping:
     for value in sorted(values.dropna().unique(), key=_order) if ordered is None else ordered:
         is_number = isinstance(value, Real) and not isinstance(value, bool)
         spellings.setdefault(label_key(value), label_key(value) if is_number else " ".join(str(value).split()))
-    keys = values.map(label_key, na_action="ignore").to_numpy(object)
-    keys[pd.isna(keys)] = ""
+    keys = np.array([label_key(value) for value in values.where(values.notna(), "")], dtype=object)
     sizes = pd.Series(patients).groupby(keys).nunique().drop("", errors="ignore")
     named = sizes[sizes >= FEWEST_NAMED].nlargest(most).index
     spellings = {key: text for key, text in spellings.items() if key in named} | {"": NOT_RECORDED}
