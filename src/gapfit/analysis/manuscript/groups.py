@@ -1,5 +1,6 @@
 """What the paragraphs say of sites and subgroups; nothing, unless those were analysed."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -54,15 +55,22 @@ def site_results(facts: Facts) -> list[str]:
 def subgroup_results(facts: Facts) -> list[str]:
     if (found := facts.analysis.subgroups) is None:
         return []
-    sentences = _ranges(found.subgroups, "subgroup", lambda row: f"{row['column']} {row['group']}")
+    sentences = _ranges(found.subgroups, "subgroup", _subgroup)
     if len(gaps := found.subgroup_gaps):
         changed = int(gaps["changed"].sum())
+        contrasts = counted(len(gaps), "contrast")
         sentences.append(
-            f"The missing-data strategy changed a gap between subgroups in {changed} of {counted(len(gaps), 'contrast')}."
+            f"The missing-data strategy changed a gap between subgroups in {changed} of {contrasts}."
             if changed
             else "The missing-data strategy was not shown to change any gap between subgroups materially."
         )
     return sentences
+
+
+def _subgroup(row: Any) -> str:
+    """As in "sex = female" and "age under 50"."""
+    is_phrase = re.search(r"under -?\d|\d or more$|^\(", row["group"])
+    return f"{row['column']} {'' if is_phrase else '= '}{row['group']}"
 
 
 def _ranges(table: pd.DataFrame, noun: str, name: Callable[[Any], str]) -> list[str]:

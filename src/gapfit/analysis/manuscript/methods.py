@@ -11,7 +11,7 @@ _MOST_NAMED = 30
 _REASONS = {
     "dropped": "by the analyst's choice",
     "site": "the site",
-    "identifier": "identifying patients",
+    "identifier": "an identifier",
     "free_text": "free text",
     "many_levels": "too many categories",
     "date": "dates",
@@ -45,6 +45,8 @@ def preparation(facts: Facts) -> list[str]:
         "Before any fitting, the data were screened for repeated patients, for codes that stand for a missing value, "
         "and for columns that reveal the outcome."
     ]
+    if any(finding.kind == "duplicates" for finding in overview.findings):
+        sentences.append("Records that were copies or near copies of one another were attributed to one patient.")
     left_out = {
         reason: [finding.column for finding in overview.findings if finding.kind == kind]
         for kind, reason in _REASONS.items()
@@ -133,7 +135,7 @@ def validation(facts: Facts) -> list[str]:
     if (sites := facts.analysis.sites) is None:
         return [f"Performance was estimated by {folds}.", f"Every step of fitting was redone in each fold{together}."]
     which = "each of" if sites.splits == len(sites.sites) else f"each of {sites.splits} sets of"
-    apart = ", and no record of a held-out patient was used in training" * (facts.unit != "patient")
+    apart = ", without any record of a held-out patient" * (facts.unit != "patient")
     return [
         f"Performance was estimated by internal-external cross-validation: {which} the {len(sites.sites)} sites was "
         f"held out in turn, and every step of fitting was redone on the others{apart}.",
@@ -152,10 +154,10 @@ def choice(facts: Facts) -> list[str]:
     if facts.analysis.sites:
         where, paired = " in the held-out sites", "held-out site, with t intervals over sites"
     return [
-        f"Candidates were ranked by Brier score{where}, and the simplest within {MARGIN} of the best scaled Brier score was "
-        f"selected{refit}. Differences between candidates were paired by {paired}. The selected model's performance "
-        "was corrected for its selection, and 95% confidence intervals (CI) were obtained, by bootstrapping the "
-        f"held-out predictions over patients (Tsamardinos et al., 2018){given}."
+        f"Candidates were ranked by Brier score{where}, and the simplest within {MARGIN} of the best scaled Brier "
+        f"score was selected{refit}. Differences between candidates were paired by {paired}. The selected model's "
+        "performance was corrected for its selection, and 95% confidence intervals (CI) were obtained, by "
+        f"bootstrapping the held-out predictions over patients (Tsamardinos et al., 2018){given}."
     ]
 
 
@@ -167,6 +169,7 @@ def measures(facts: Facts) -> list[str]:
         "calibration by its slope, the observed/expected ratio and a smoothed curve, and clinical utility by net "
         "benefit."
     ]
+    sentences.append(f"Discrimination was measured within each held-out {'site' if facts.analysis.sites else 'fold'}.")
     if facts.overview.censored:
         sentences.append(
             "Censoring before the horizon was handled by inverse probability weights from the Kaplan-Meier estimator, "

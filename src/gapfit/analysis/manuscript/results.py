@@ -102,7 +102,9 @@ def selection(facts: Facts) -> list[str]:
     words = {"same": "equivalent to it", "unclear": "not distinguishable from it", "better": "better", "worse": "worse"}
     counts = {word: int((ranking["standing"] == standing).sum()) for standing, word in words.items()}
     told = series(f"{count} {'was' if count == 1 else 'were'} {word}" for word, count in counts.items() if count)
-    return [*sentences, f"Of the other candidates, {told}."]
+    if len(found := [word for word, count in counts.items() if count]) == 1:
+        return [*sentences, f"{'The other was' if len(ranking) == 2 else 'All the others were'} {found[0]}."]
+    return [*sentences, f"Of the others, {told}."]
 
 
 def performance(facts: Facts) -> list[str]:

@@ -51,7 +51,7 @@ class CohortSize:
         given = "this model's held-out performance" if basis == HELD_OUT else "a model of modest performance"
         return (
             f"{word}: given {given}, Riley's criteria ask for {counted(needed, 'patient')}, and there are "
-            f"{self.patients:,}. That is {self.events_per_parameter:.1f} events per parameter."
+            f"{self.patients:,}, with {self.events_per_parameter:.1f} events per parameter."
         )
 
 

@@ -3,6 +3,8 @@
 The topics are short reminders in gapfit's words. The published checklist has each item's full text.
 """
 
+import re
+
 import pandas as pd
 
 from gapfit.analysis.manuscript import groups, methods, results
@@ -127,7 +129,8 @@ def _limitations(facts: Facts) -> list[str]:
         sentences.append("No value was missing, so performance in patients with missing values was not assessed.")
     if facts.overview.censored:
         sentences.append("The scores assume that censoring is unrelated to risk.")
-    return [*sentences, *filter(None, [facts.analysis.verdict.caution]), "[Add those of the design and the data.]"]
+    caution = re.sub(r"(^|(?<=\. ))It ", "The model ", facts.analysis.verdict.caution)
+    return [*sentences, *filter(None, [caution]), "[Add those of the design and the data.]"]
 
 
 def _input_in_use(facts: Facts) -> list[str]:
