@@ -12,7 +12,12 @@ from gapfit.errors import InputError, suggestion
 
 Method = TypeVar("Method")
 
-Count = Annotated[int, Field(ge=1)]
+MOST_DRAWS = MOST_SWEEPS = 1_000
+
+Count = Annotated[int, Field(ge=1, le=100_000)]
+Draws = Annotated[int, Field(ge=1, le=MOST_DRAWS)]
+Sweeps = Annotated[int, Field(ge=1, le=MOST_SWEEPS)]
+TreeCount = Annotated[int, Field(ge=1, le=10_000)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Amount = Annotated[float, Field(ge=0)]
 

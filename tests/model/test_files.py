@@ -87,7 +87,7 @@ def test_a_type_from_outside_is_refused_before_it_is_built(saved):
     stranger = Stranger()
     stranger.state = 1
     with pytest.raises(InputError, match=r"types from outside gapfit: .*Stranger"):
-        gapfit.load(rewritten(saved, fitted=skops.io.dumps(stranger)))
+        gapfit.load(rewritten(saved, fitted=skops.io.dumps(stranger), manifest=json.dumps({"format_version": 1})))
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved):

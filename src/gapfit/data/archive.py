@@ -1,5 +1,6 @@
 """Fitted objects as files: a zip of a manifest and a skops archive, with no pickle in it."""
 
+import hashlib
 import io
 import json
 import zipfile
@@ -9,12 +10,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from gapfit.data.limits import ALWAYS_UNPACKED, MOST_BYTES, MOST_PACKING
 from gapfit.data.writing import write_atomically
 from gapfit.errors import InputError, listing
-from gapfit.storable import storable_types
+from gapfit.storable import check_parts, require, storable_types
 
 FORMAT_VERSION = 1
 
+_MOST_MANIFEST_BYTES = 10_000
 _PLAIN_TYPES = ["numpy.dtype"]
 _ROW_FREE_MODULES = (
     "sklearn.discriminant_analysis",
@@ -45,11 +50,18 @@ def write_archive(fitted: Any, path: str | PathLike[str], store_rows: bool) -> N
 
     import skops.io
 
+    data = skops.io.dumps(fitted)
+    if len(data) > MOST_BYTES:
+        raise InputError(
+            f"The model takes {len(data) // 10**6:,} MB, and a model file holds up to {MOST_BYTES // 10**6:,}. "
+            "Fit it with fewer trees or draws, or a larger min_leaf."
+        )
     manifest = {"format": "gapfit", "format_version": FORMAT_VERSION, "gapfit_version": version("gapfit")}
+    manifest["sha256"] = hashlib.sha256(data).hexdigest()
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("manifest.json", json.dumps(manifest))
-        archive.writestr("fitted.skops", skops.io.dumps(fitted))
+        archive.writestr("fitted.skops", data)
     write_atomically(Path(path), buffer.getvalue())
 
 
@@ -61,15 +73,12 @@ def read_archive(path: str | PathLike[str], trusted: Iterable[str] = ()) -> Any:
     name = repr(str(path))
     allowed = [*_PLAIN_TYPES, *trusted, *(f"{kind.__module__}.{kind.__name__}" for kind in storable_types())]
     try:
-        with zipfile.ZipFile(path) as archive:
-            found = json.loads(archive.read("manifest.json"))["format_version"]
-            if found > FORMAT_VERSION:
-                raise InputError(
-                    f"Model file {name} has format {found}, but this gapfit reads up to {FORMAT_VERSION}. "
-                    "Upgrade gapfit."
-                )
-            data = archive.read("fitted.skops")
-        return skops.io.loads(data, trusted=allowed)
+        data = _unpacked(path, name)
+        with np.errstate(all="ignore"):
+            fitted = skops.io.loads(data, trusted=allowed)
+            require(hasattr(fitted, "save"))
+            check_parts(fitted, set())
+        return fitted
     except InputError:
         raise
     except UntrustedTypesFoundException as error:
@@ -78,9 +87,38 @@ def read_archive(path: str | PathLike[str], trusted: Iterable[str] = ()) -> Any:
             f"Model file {name} holds types from outside gapfit: {listing(foreign)}. "
             "If you trust its author, open it in Python with gapfit.load(path, trusted=[...])."
         ) from error
-    except OSError as error:
-        raise InputError(f"Cannot read model file {name}: {error.strerror}. Check the path.") from error
     except Exception as error:
         raise InputError(
             f"{name} is not a gapfit model, or is damaged. Give a file written by `gapfit compare` or `gapfit fit`."
         ) from error
+
+
+def _unpacked(path: str | PathLike[str], name: str) -> bytes:
+    """The skops archive, once the file is known to be of a format and size that can be read, and unchanged."""
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"Cannot read model file {name}: {error.strerror}. Check the path.") from error
+    with file, zipfile.ZipFile(file) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        packed = file.seek(0, io.SEEK_END)
+        if size > min(MOST_BYTES + _MOST_MANIFEST_BYTES, max(ALWAYS_UNPACKED, MOST_PACKING * packed)):
+            raise InputError(
+                f"Model file {name} unpacks to {size // 10**6:,} MB, more than a model of its size does. "
+                "Give a file written by `gapfit compare` or `gapfit fit`."
+            )
+        # Other methods unpack without a limit, whatever size the file declares.
+        require(all(member.compress_type <= zipfile.ZIP_DEFLATED for member in archive.infolist()))
+        manifest = json.loads(archive.open("manifest.json").read(_MOST_MANIFEST_BYTES))
+        if (found := manifest["format_version"]) > FORMAT_VERSION:
+            raise InputError(
+                f"Model file {name} has format {found}, but this gapfit reads up to {FORMAT_VERSION}. Upgrade gapfit."
+            )
+        data = archive.open("fitted.skops").read(size)
+    # The first files had no digest.
+    if "sha256" in manifest and manifest["sha256"] != hashlib.sha256(data).hexdigest():
+        raise InputError(f"Model file {name} was changed after it was saved. Get a fresh copy, or fit it again.")
+    with zipfile.ZipFile(io.BytesIO(data)) as inner:
+        require(all(member.compress_type == zipfile.ZIP_STORED for member in inner.infolist()))
+        require(sum(member.compress_size for member in inner.infolist()) <= len(data))
+    return data

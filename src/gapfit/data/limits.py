@@ -6,6 +6,7 @@ MOST_ROWS = 10_000_000
 MOST_COLUMNS = 20_000
 MOST_CELLS = 200_000_000
 MOST_LEVELS = 1_000
+MOST_DRAWN_CELLS = 1_000_000_000
 MOST_BYTES = 2_000_000_000
 ALWAYS_UNPACKED = 100_000_000
 MOST_PACKING = 200
@@ -23,6 +24,14 @@ def check_shape(rows: int, columns: int) -> None:
                 f"The table has {count:,} {things}, and gapfit reads up to {most:,}. "
                 "Export only the patients and columns that you need."
             )
+
+
+def check_draws(draws: int, cells: int) -> None:
+    if draws * cells > MOST_DRAWN_CELLS:
+        raise InputError(
+            f"{draws:,} imputations of this table would have {draws * cells:,} cells, and gapfit holds up to "
+            f"{MOST_DRAWN_CELLS:,}. Ask for at most {MOST_DRAWN_CELLS // cells:,}."
+        )
 
 
 def check_bytes(size: int) -> None:

@@ -10,7 +10,7 @@ from gapfit.data.columns import Column, learn_column, not_a_number
 from gapfit.data.labels import find_columns
 from gapfit.data.limits import MOST_LEVELS
 from gapfit.errors import InputError, listing, suggestion
-from gapfit.storable import Storable
+from gapfit.storable import Storable, require, require_indices
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,18 @@ class Layout(Storable):
     def of_numbers(cls, low: np.ndarray, high: np.ndarray) -> "Layout":
         """Continuous columns with these ranges."""
         return cls(np.zeros(len(low), dtype=np.int64), *np.zeros((2, len(low)), dtype=bool), low, high)
+
+    def check_loaded(self) -> None:
+        require(all(entries.shape == (len(self.levels),) for entries in vars(self).values()))
+        # A gap can count as one level more.
+        require_indices(self.levels, 0, MOST_LEVELS + 2)
+        require(self.nominal.dtype == self.whole.dtype == bool and (self.low <= self.high).all())
+
+    def trial_rows(self) -> np.ndarray:
+        """Rows that take a loaded model down all its paths: complete, half empty and empty."""
+        even = np.arange(len(self.low)) % 2 == 0
+        halves = [np.where(even, self.low, np.nan), np.where(even, np.nan, self.high)]
+        return np.array([self.low, self.high, *halves, np.full(len(even), np.nan)])
 
     def take(self, columns: np.ndarray) -> "Layout":
         return Layout(*(entries[columns] for entries in vars(self).values()))
@@ -85,6 +97,9 @@ class Schema(Storable):
                     f"{MOST_LEVELS:,}. Group the rare ones, or drop the column."
                 )
         return cls(used, Layout.of(used), [column for column in every if column.kind in skip])
+
+    def check_loaded(self) -> None:
+        require([len(column.levels) for column in self.columns] == self.layout.levels.tolist())
 
     @property
     def names(self) -> list[Hashable]:

@@ -14,11 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 from gapfit.data.archive import write_archive
 from gapfit.data.frames import as_frame, as_given, record_columns
 from gapfit.data.labels import find_columns
+from gapfit.data.limits import check_draws
 from gapfit.data.schema import Encoded, Layout, Schema
 from gapfit.errors import DataWarning, InputError, listing
-from gapfit.registry import check_settings
+from gapfit.registry import MOST_DRAWS, check_settings
 from gapfit.seeds import resolve_seed
-from gapfit.storable import Storable
+from gapfit.storable import Storable, require
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
@@ -78,6 +79,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
         important, and `groups` numbers each row's patient, whom no inner split may divide.
         """
         check_settings(self)
+        check_draws(self.n_draws, values.size)
         self.layout_ = layout
         if self.uses_ranking:
             self.ranking_ = ranking
@@ -91,6 +93,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
     def fill_matrix(self, values: np.ndarray, draws: int | None = None, steady: bool = False) -> list[np.ndarray]:
         """The completed draws of new rows: all of them, or the first `draws`. `steady` is for pooled risks."""
         count, fill = draws or self.n_draws, self._fill_steadily if steady else self._fill
+        check_draws(count, values.size)
         if not np.isnan(values).any():
             return [values.copy() for _ in range(count)]
         return [self._finish(values, fill(values, draw)) for draw in range(count)]
@@ -130,6 +133,13 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
         """Write a file for `gapfit.load`. A method that keeps patients' rows needs `store_rows=True`."""
         check_is_fitted(self)
         write_archive(self, path, store_rows)
+
+    def check_loaded(self) -> None:
+        require(1 <= self.n_draws <= MOST_DRAWS)
+        # An imputer within a model has no schema, and is tried as a part of the whole.
+        if hasattr(self, "schema_"):
+            rows = self.schema_.layout.trial_rows()
+            require(all(draw.shape == rows.shape and np.isfinite(draw).all() for draw in self.fill_matrix(rows)))
 
     def _readable(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The table as it may inform imputations."""

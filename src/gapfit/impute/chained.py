@@ -9,7 +9,9 @@ import numpy as np
 from gapfit.impute.base import Imputer
 from gapfit.impute.noise import Noise, noise_by_content, noise_by_number
 from gapfit.impute.tables import Table
+from gapfit.registry import MOST_SWEEPS
 from gapfit.seeds import derive_seed
+from gapfit.storable import require
 
 _START_VALUES = 32
 
@@ -56,6 +58,12 @@ class ChainedImputer(Imputer):
         self._tracing = True
         return self
 
+    def check_loaded(self) -> None:
+        require(getattr(self, "sweeps_", 0) <= MOST_SWEEPS)
+        uniforms = getattr(self, "steady_uniforms_", np.empty(0))
+        require(((uniforms > 0) & (uniforms < 1)).all())
+        super().check_loaded()
+
     def _learn_coding(self, values: np.ndarray) -> Any:
         """What `_table` needs to code rows, learned from the observed cells."""
         raise NotImplementedError
@@ -66,6 +74,10 @@ class ChainedImputer(Imputer):
     def _fit_column(self, table: Any, target: Target, previous: Any, rng: np.random.Generator) -> ColumnModel:
         """Fit on the target's observed rows. `previous` is its model from the last sweep, or None."""
         raise NotImplementedError
+
+    def _for_new_rows(self, model: Any) -> Any:
+        """What is kept of a column's model once its chain has ended."""
+        return model
 
     def _learn_starts(self, values: np.ndarray) -> np.ndarray:
         """Values that a gap may start from, as choices x columns: here evenly spaced quantiles."""
@@ -126,7 +138,7 @@ class ChainedImputer(Imputer):
             if kept[j] is None and needed[j]:
                 own_rng = np.random.default_rng(derive_seed(seed, j))
                 kept[j] = self._fit_column(table, targets[j], None, own_rng)
-        return np.array(table.columns.T, order="C"), kept, sweeps
+        return np.array(table.columns.T, order="C"), [self._for_new_rows(model) for model in kept], sweeps
 
     def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
         return self._replay(values, draw, noise_by_content(values, derive_seed(self.seed_, "new", draw)))

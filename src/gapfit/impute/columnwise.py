@@ -18,7 +18,7 @@ from gapfit.impute.foreign import ForeignImputer
 from gapfit.impute.mice import MICEImputer
 from gapfit.impute.mice_forest import MICEForestImputer
 from gapfit.impute.precision import Precision
-from gapfit.registry import Count
+from gapfit.registry import Draws
 from gapfit.seeds import derive_seed, resolve_seed
 
 Codes = Mapping[Any, Any]
@@ -59,7 +59,7 @@ class ColumnwiseImputer(Imputer):
         *,
         method: Any = "auto",
         methods: Any = None,
-        m: Count = 1,
+        m: Draws = 1,
         bounds: Any = None,
         missing: Any = None,
         doubted: Any = None,

@@ -1,10 +1,21 @@
 """What the two forest imputers share."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gapfit.impute.chained import ChainedImputer, Target
 from gapfit.impute.tables import BinnedTable
 from gapfit.learn.trees import Binning, Growth, Trees, grow_trees
+
+MOST_FOREST_ROWS = 100_000
+
+
+def within_limit(target: Target, rng: np.random.Generator) -> Target:
+    """The target with a sample of its observed rows, if the forests of all would not fit in memory."""
+    if len(target.observed) <= MOST_FOREST_ROWS:
+        return target
+    return replace(target, observed=np.sort(rng.choice(target.observed, MOST_FOREST_ROWS, replace=False)))
 
 
 class ForestChain(ChainedImputer):

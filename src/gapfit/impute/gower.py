@@ -6,9 +6,9 @@ import numpy as np
 
 from gapfit.errors import InputError
 from gapfit.impute.base import Imputer
-from gapfit.impute.neighbours import Neighbours, commonest, shuffled
+from gapfit.impute.neighbours import Neighbours, commonest, donor_pool
 from gapfit.impute.simple import typical_values
-from gapfit.registry import Count
+from gapfit.registry import Count, Draws
 
 
 class GowerImputer(Imputer):
@@ -25,7 +25,7 @@ class GowerImputer(Imputer):
     def __init__(
         self,
         *,
-        m: Count = 5,
+        m: Draws = 5,
         neighbours: Count = 10,
         fewest: Count = 2,
         most: Count = 20,
@@ -57,7 +57,7 @@ class GowerImputer(Imputer):
         self.typical_ = typical_values(values, self.layout_, np.median)
         span = self.layout_.high - self.layout_.low
         self.scale_ = np.where(self.layout_.nominal, 1.0, np.where(span > 0, span, np.inf))
-        self.donors_ = shuffled(values)
+        self.donors_ = donor_pool(values)
         return self._fill_from(values, self.counts_)
 
     def fill_matrix(self, values: np.ndarray, draws: int | None = None, steady: bool = False) -> list[np.ndarray]:
@@ -71,7 +71,7 @@ class GowerImputer(Imputer):
 
     def _fill_from(self, values: np.ndarray, counts: list[int]) -> list[np.ndarray]:
         draws = [np.where(np.isnan(values), self.typical_, values) for _ in counts]
-        neighbours = self.nearest(values, min(max(counts), len(self.donors_)))
+        neighbours = self.nearest(values, max(counts))
         for j in np.unique(neighbours.columns):
             rows, found = neighbours.of_column(j)
             theirs = np.where(found >= 0, self.donors_[found, j], np.nan)

@@ -8,7 +8,7 @@ from gapfit.data.schema import Layout
 from gapfit.impute.base import Imputer
 from gapfit.impute.coordinates import Coordinates
 from gapfit.impute.noise import Noise, noise_by_content, noise_by_number
-from gapfit.registry import Count
+from gapfit.registry import Count, Draws
 from gapfit.seeds import derive_seed
 
 
@@ -25,7 +25,7 @@ class HotDeckImputer(Imputer):
     has_single_form = True
     uses_ranking = True
 
-    def __init__(self, *, m: Count = 5, sort_columns: Count = 5, clip: bool = True, random_state: Any = None) -> None:
+    def __init__(self, *, m: Draws = 5, sort_columns: Count = 5, clip: bool = True, random_state: Any = None) -> None:
         self.m = m
         self.sort_columns = sort_columns
         self.clip = clip

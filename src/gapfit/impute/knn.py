@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gapfit.impute.base import Imputer
-from gapfit.impute.neighbours import Neighbours, shuffled
+from gapfit.impute.neighbours import Neighbours, donor_pool
 from gapfit.impute.simple import typical_values
 from gapfit.registry import Count
 
@@ -40,7 +40,7 @@ class KNNImputer(Imputer):
         if not self.standardise:
             self.scale_ = np.ones(len(spread))
         self.caps_ = np.where(unordered, self.scale_**-2, np.inf).astype(np.float32)
-        self.donors_ = shuffled(values)
+        self.donors_ = donor_pool(values)
         return [self._fill(values, 0)]
 
     def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from gapfit.impute.chained import ChainedImputer, ColumnModel, Target
 from gapfit.impute.regressions import draw_linear, draw_logistic
 from gapfit.impute.tables import DesignTable
 from gapfit.learn.design import Design
-from gapfit.registry import Count
+from gapfit.registry import Draws, Sweeps
 
 
 class MICEImputer(ChainedImputer):
@@ -26,8 +26,8 @@ class MICEImputer(ChainedImputer):
     def __init__(
         self,
         *,
-        m: Count = 5,
-        sweeps: Count = 5,
+        m: Draws = 5,
+        sweeps: Sweeps = 5,
         shrink: bool = True,
         steady_risks: bool = True,
         clip: bool = True,

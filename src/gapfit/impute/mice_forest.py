@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from gapfit.impute.chained import ColumnModel, Target
-from gapfit.impute.forests import ForestChain
+from gapfit.impute.forests import ForestChain, within_limit
+from gapfit.impute.pmm import check_donors
 from gapfit.impute.tables import BinnedTable
 from gapfit.kernels.donors import group_by_leaf, match_leaves, match_means
 from gapfit.learn.trees import Growth, Trees
-from gapfit.registry import Count
-from gapfit.storable import Storable
+from gapfit.registry import Count, Draws, Sweeps, TreeCount
+from gapfit.storable import Storable, require, require_indices
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,15 @@ class LeafMatching(Storable):
     distinct: np.ndarray
     donor_codes: np.ndarray
 
+    def check_loaded(self) -> None:
+        require(isinstance(self.trees, Trees) and np.isfinite(self.distinct).all())
+        require_indices(self.donor_codes, 0, len(self.distinct))
+        require_indices(self.starts, 0, len(self.donor_codes) + 1)
+        require((self.starts[1:] > self.starts[:-1])[self.trees.nodes[:, 0] == -1].all())
+
     def fill(self, table: BinnedTable, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
         trees = self.trees
+        require(len(table.bins) >= trees.width)
         places = match_leaves(trees.nodes, trees.roots, self.starts, table.bins, rows, uniforms)
         return self.distinct[self.donor_codes[places]]
 
@@ -37,6 +45,9 @@ class ForestMeanMatching(Storable):
     donor_means: np.ndarray
     donor_values: np.ndarray
     donors: int
+
+    def check_loaded(self) -> None:
+        check_donors(self.donor_means, self.donor_values)
 
     def fill(self, table: BinnedTable, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
         means = self.trees.predict(table.bins, rows)
@@ -61,9 +72,9 @@ class MICEForestImputer(ForestChain):
     def __init__(
         self,
         *,
-        m: Count = 5,
-        sweeps: Count = 5,
-        trees: Count = 10,
+        m: Draws = 5,
+        sweeps: Sweeps = 5,
+        trees: TreeCount = 10,
         min_leaf: Count = 5,
         donors: Count | None = None,
         steady_risks: bool = True,
@@ -80,6 +91,7 @@ class MICEForestImputer(ForestChain):
         self.random_state = random_state
 
     def _fit_column(self, table: BinnedTable, target: Target, previous: Any, rng: np.random.Generator) -> ColumnModel:
+        target = within_limit(target, rng)
         growth, values = Growth(self.trees, self.min_leaf), table.columns[target.index].take(target.observed)
         if self.donors is not None and not self.layout_.nominal[target.index]:
             trees, means = self._grow(table, replace(target, levels=0), growth, rng, out_of_bag=True)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from gapfit.impute.chained import Models, Target
-from gapfit.impute.forests import ForestChain
+from gapfit.impute.forests import ForestChain, within_limit
 from gapfit.impute.simple import typical_values
 from gapfit.impute.tables import BinnedTable, Table
 from gapfit.learn.trees import Growth, Trees
-from gapfit.registry import Count, Share
+from gapfit.registry import Count, Share, Sweeps, TreeCount
 from gapfit.storable import Storable
 
 
@@ -41,8 +41,8 @@ class MissForestImputer(ForestChain):
     def __init__(
         self,
         *,
-        trees: Count = 100,
-        sweeps: Count = 5,
+        trees: TreeCount = 100,
+        sweeps: Sweeps = 5,
         stop_early: bool = True,
         min_leaf: Count = 5,
         column_share: Share | None = None,
@@ -62,7 +62,7 @@ class MissForestImputer(ForestChain):
 
     def _fit_column(self, table: BinnedTable, target: Target, previous: Any, rng: np.random.Generator) -> ForestGuess:
         growth = Growth(self.trees, 1 if target.levels else self.min_leaf, column_share=self.column_share)
-        return ForestGuess(self._grow(table, target, growth, rng)[0], target.levels > 0)
+        return ForestGuess(self._grow(table, within_limit(target, rng), growth, rng)[0], target.levels > 0)
 
     def _run(self, table: Table, models: Models, sweeps: Iterator[None]) -> tuple[Table, Models, int]:
         if not self.stop_early:

@@ -6,6 +6,9 @@ import numpy as np
 
 from gapfit.kernels.neighbours import nearest_donors
 
+MOST_DONORS = 20_000
+_FEWEST_FOR_A_COLUMN = 1_000
+
 
 @dataclass(frozen=True)
 class Neighbours:
@@ -25,7 +28,7 @@ class Neighbours:
         gaps = np.isnan(queries)
         rows, columns = np.nonzero(gaps)
         starts = np.concatenate([[0], np.cumsum(gaps.sum(axis=1))])
-        found = np.full((len(rows), count), -1)
+        found = np.full((len(rows), min(count, len(donors))), -1)
         distances = np.full(found.shape, np.inf, dtype=caps.dtype)
         queries, donors = (np.array(side, dtype=caps.dtype, order="C") for side in (queries, donors.T))
         nearest_donors(queries, donors, caps, squared, starts, columns.copy(), distances, found)
@@ -37,9 +40,16 @@ class Neighbours:
         return self.rows[cells], self.found[cells]
 
 
-def shuffled(values: np.ndarray) -> np.ndarray:
-    """Rows to serve as donors. Ties go to the earlier donor, and files are often sorted by outcome or site."""
-    return values[np.random.default_rng(0).permutation(len(values))]
+def donor_pool(values: np.ndarray) -> np.ndarray:
+    """Rows to serve as donors, shuffled: ties go to the earlier donor, and files are often sorted by outcome or site.
+
+    Every row is compared with every donor, so a large table gives a sample, topped up for seldom observed columns.
+    """
+    order = np.random.default_rng(0).permutation(len(values))
+    kept = np.arange(len(values)) < MOST_DONORS
+    for seen in ~np.isnan(values).T if len(values) > MOST_DONORS else []:
+        kept[np.flatnonzero(seen[order])[:_FEWEST_FOR_A_COLUMN]] = True
+    return values[order[kept]]
 
 
 def commonest(levels: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Multiple imputation by predictive mean matching."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,10 @@ from gapfit.impute.regressions import draw_linear, draw_logistic
 from gapfit.impute.tables import DesignTable
 from gapfit.kernels.donors import match_means
 from gapfit.learn.design import scores
-from gapfit.registry import Count
-from gapfit.storable import Storable
+from gapfit.registry import Count, Draws, Sweeps
+from gapfit.storable import Storable, require
+
+MOST_KEPT_DONORS = 20_000
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,16 @@ class MeanMatching(Storable):
     donor_values: np.ndarray
     donors: int
 
+    def check_loaded(self) -> None:
+        check_donors(self.donor_means, self.donor_values)
+
     def fill(self, table: DesignTable, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
         means = scores(table.matrix, rows, self.coefficients)
         return self.donor_values[match_means(self.donor_means, means, self.donors, uniforms)]
+
+
+def check_donors(means: np.ndarray, values: np.ndarray) -> None:
+    require(means.shape == values.shape and (means[:-1] <= means[1:]).all() and np.isfinite(values).all())
 
 
 class PMMImputer(MICEImputer):
@@ -43,8 +52,8 @@ class PMMImputer(MICEImputer):
     def __init__(
         self,
         *,
-        m: Count = 5,
-        sweeps: Count = 5,
+        m: Draws = 5,
+        sweeps: Sweeps = 5,
         donors: Count = 5,
         shrink: bool = True,
         steady_risks: bool = True,
@@ -55,6 +64,14 @@ class PMMImputer(MICEImputer):
             m=m, sweeps=sweeps, shrink=shrink, steady_risks=steady_risks, clip=clip, random_state=random_state
         )
         self.donors = donors
+
+    def _for_new_rows(self, model: Any) -> Any:
+        """Donors evenly spaced by predicted mean: all of a large table's would outweigh the table, m times over."""
+        if not isinstance(model, MeanMatching) or len(model.donor_means) <= MOST_KEPT_DONORS:
+            return model
+        kept = np.linspace(0, len(model.donor_means) - 1, MOST_KEPT_DONORS).astype(np.intp)
+        donors = min(model.donors, MOST_KEPT_DONORS)
+        return replace(model, donor_means=model.donor_means[kept], donor_values=model.donor_values[kept], donors=donors)
 
     def _fit_column(self, table: DesignTable, target: Target, previous: Any, rng: np.random.Generator) -> ColumnModel:
         if self.layout_.nominal[target.index] or target.levels == 2:

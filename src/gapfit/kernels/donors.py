@@ -7,6 +7,7 @@ import numpy as np
 
 from gapfit.kernels.compile import helper, kernel
 from gapfit.kernels.random import another_below
+from gapfit.kernels.shapes import agree
 from gapfit.kernels.trees import find_leaf, find_leaves
 
 
@@ -28,6 +29,7 @@ def match_means(donor_means: np.ndarray, means: np.ndarray, k: int, uniforms: np
     `donor_means` ascends, and 1 <= k <= its length. Ties are broken anew for each recipient, or a binary
     predictor would reuse the same few donors.
     """
+    agree(1 <= k <= len(donor_means) and len(means) == len(uniforms))
     chosen = np.empty(len(means), np.int64)
     last = len(donor_means) - 1
     for i in range(len(means)):
@@ -78,6 +80,7 @@ def match_leaves(
     uniforms: np.ndarray,
 ) -> np.ndarray:
     """For each row, the place in `members` of a random donor from the row's leaf in a random tree."""
+    agree(len(starts) == len(nodes) + 1 and len(rows) == len(uniforms))
     chosen = np.empty(len(rows), np.int64)
     for i in range(len(rows)):
         leaf = find_leaf(nodes, roots[another_below(uniforms[i], len(roots))], bins, rows[i])

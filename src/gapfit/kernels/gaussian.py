@@ -6,6 +6,7 @@ import numpy as np
 from numpy import uint64
 
 from gapfit.kernels.compile import helper, kernel
+from gapfit.kernels.shapes import agree
 
 
 @helper
@@ -47,6 +48,7 @@ def fill_normal(precision: np.ndarray, table: np.ndarray, variances: np.ndarray,
     triangle gains every row's conditional covariance, as the E step of EM needs.
     """
     size = table.shape[1]
+    agree(len(precision) == precision.shape[1] == size and len(variances) == len(table))
     gaps, factor, inverse = np.empty(size, np.int64), np.empty((size + 1, size)), np.empty((size, size))
     for row in range(len(table)):
         count = _solve_gaps(precision, table, row, gaps, factor)

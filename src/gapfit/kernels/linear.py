@@ -10,6 +10,7 @@ import numpy as np
 from numpy import uint64
 
 from gapfit.kernels.compile import helper, kernel
+from gapfit.kernels.shapes import agree
 
 _BLOCK = 256
 _MOST_STEPS = 60
@@ -30,6 +31,7 @@ def write_design(
 
     terms[c] is design column c's level (-1 for a number), centre and multiplier.
     """
+    agree(start >= 0 and stop <= len(terms) == design.shape[1] and terms.shape[1] == 3 and len(values) == len(rows))
     for c in range(start, stop):
         level, centre, multiplier = terms[c, 0], terms[c, 1], terms[c, 2]
         for i in range(len(rows)):
@@ -57,6 +59,7 @@ def _score(design: np.ndarray, row: int, coefficients: np.ndarray, output: int) 
 @kernel
 def linear_scores(design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     """design[rows] @ coefficients[0]."""
+    agree(len(coefficients) > 0 and coefficients.shape[1] == design.shape[1])
     scores = np.empty(len(rows))
     for i in range(len(rows)):
         scores[i] = _score(design, rows[i], coefficients, 0)
@@ -66,6 +69,7 @@ def linear_scores(design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray
 @kernel
 def draw_classes(design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     """A class for each row, drawn with probability proportional to exp(design[row] @ coefficients[class])."""
+    agree(coefficients.shape[1] == design.shape[1] and len(rows) == len(uniforms))
     drawn, odds = np.empty(len(rows)), np.empty(len(coefficients))
     for i in range(len(rows)):
         top = -np.inf

@@ -4,6 +4,7 @@ import numpy as np
 from numpy import uint64
 
 from gapfit.kernels.compile import kernel
+from gapfit.kernels.shapes import agree
 
 _BLOCK = 256
 _STEPS_PER_ROW = 200
@@ -15,6 +16,7 @@ def write_distances(queries: np.ndarray, stored: np.ndarray, out: np.ndarray) ->
 
     Each is summed in column order, not by a matrix product, whose rounding depends on the other queries.
     """
+    agree(queries.shape[1] == len(stored))
     for first in range(0, stored.shape[1], _BLOCK):
         size = uint64(min(_BLOCK, stored.shape[1] - first))
         for i in range(uint64(len(queries))):

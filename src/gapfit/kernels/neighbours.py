@@ -4,6 +4,7 @@ import numpy as np
 from numpy import uint64
 
 from gapfit.kernels.compile import helper, kernel
+from gapfit.kernels.shapes import agree
 
 _DONOR_BLOCK = 512
 _QUERY_BLOCK = 128
@@ -37,6 +38,7 @@ def nearest_donors(
     filled with inf, and `found` keeps its filling where donors run out. Each distance is summed in column order,
     not by a matrix product, whose rounding would let the other queries decide between tied donors.
     """
+    agree(queries.shape[1] == len(donors) == len(caps) and distances.shape[1] > 0)
     sums, shared = np.empty(_DONOR_BLOCK, caps.dtype), np.empty(_DONOR_BLOCK, caps.dtype)
     zero, one = np.float32(0), np.float32(1)
     for first_query in range(0, len(queries), _QUERY_BLOCK):

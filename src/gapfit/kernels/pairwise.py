@@ -3,11 +3,13 @@
 import numpy as np
 
 from gapfit.kernels.compile import kernel
+from gapfit.kernels.shapes import agree
 
 
 @kernel
 def row_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """left @ right, with each row's result independent of the other rows to the last bit."""
+    agree(left.shape[1] == len(right))
     products = np.zeros((len(left), right.shape[1]))
     for row in range(len(left)):
         for inner in range(len(right)):
@@ -23,6 +25,7 @@ def root_distances(queries: np.ndarray, trust: np.ndarray, donors: np.ndarray, d
 
     `queries` is rows x features and `donors` features x rows. All is float32, and trust is above 0.
     """
+    agree(queries.shape == trust.shape and donors.shape == donor_trust.shape and queries.shape[1] == len(donors))
     distances = np.zeros((len(queries), donors.shape[1]), np.float32)
     totals = np.empty(donors.shape[1], np.float32)
     for row in range(len(queries)):

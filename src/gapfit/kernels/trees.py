@@ -12,6 +12,7 @@ from numpy import uint8, uint32, uint64
 
 from gapfit.kernels.compile import helper, kernel
 from gapfit.kernels.random import random_below, random_bits
+from gapfit.kernels.shapes import agree
 
 MOST_EDGES = 255
 MOST_COLUMNS = 2**15
@@ -22,6 +23,7 @@ _TARGET_BITS = 24
 @kernel
 def write_bins(values: np.ndarray, edges: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
     """Set out[rows[i]] to the number of `edges` below values[i]. The 255 edges ascend, padded with inf."""
+    agree(len(edges) == MOST_EDGES and len(values) == len(rows))
     for i in range(len(values)):
         below = 0
         for power in range(7, -1, -1):

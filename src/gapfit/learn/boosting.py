@@ -9,6 +9,7 @@ from pydantic import Field
 from gapfit.data.outcome import COMPETING, Binary, Timed
 from gapfit.errors import InputError
 from gapfit.learn.base import Learner, Training
+from gapfit.learn.booster_files import check_booster
 from gapfit.learn.boosters import Target, Trial, best_rounds
 from gapfit.learn.calibration import Recalibration
 from gapfit.learn.incidence import Incidence, competes_by_horizon
@@ -172,6 +173,7 @@ class XGBoost(Learner):
 
             for name in _BOOSTERS:
                 if state.get(name) is not None:
+                    check_booster(state[name])
                     setattr(self, name, xgboost.Booster({"nthread": 1}, model_file=bytearray(state[name])))
             # An older XGBoost can open a newer model without complaint, and misread it.
             if not np.isclose(self._witness(), self.__dict__.pop("witness_"), atol=1e-5):

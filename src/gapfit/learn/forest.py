@@ -13,7 +13,7 @@ from gapfit.learn.cox import Cox
 from gapfit.learn.pseudo_outcomes import pseudo_outcomes
 from gapfit.learn.trees import Binning, Growth, Trees, grow_trees
 from gapfit.metrics import observed_risk
-from gapfit.registry import Count
+from gapfit.registry import Count, TreeCount
 from gapfit.resample.search import spread
 from gapfit.storable import Storable
 
@@ -64,7 +64,7 @@ class Forest(Learner):
     def __init__(
         self,
         *,
-        trees: Count = 300,
+        trees: TreeCount = 300,
         min_leaf: Count | None = None,
         max_depth: Count | None = None,
         mtry: Count | None = None,

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gapfit.data.limits import MOST_LEVELS
 from gapfit.data.schema import Layout
 from gapfit.errors import InputError
 from gapfit.kernels.trees import MOST_COLUMNS, MOST_EDGES, grow_forest, tally_leaves, write_bins
-from gapfit.storable import Storable
+from gapfit.storable import Storable, require, require_indices
+
+MOST_NODES = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,19 @@ class Trees(Storable):
     classes: int
     low: float
     span: float
+    width: int = 0
+    """How many columns its splits reach. Only a loaded forest needs to know."""
+
+    def check_loaded(self) -> None:
+        require(self.nodes.dtype == np.int32 and self.nodes.shape[1:] == (2,) and len(self.roots))
+        require(self.classes == 0 or 2 < self.classes <= MOST_LEVELS + 1)
+        require_indices(self.roots, 0, len(self.nodes))
+        rules, children = self.nodes.T
+        splits, leaves = np.flatnonzero(rules != -1), children[rules == -1].view(np.float32)
+        # Children follow their parent, so every walk ends.
+        require(rules.min() >= -1 and ((children[splits] > splits) & (children[splits] < len(rules) - 1)).all())
+        require(((leaves >= 0) & (leaves < (self.classes or 2))).all())
+        object.__setattr__(self, "width", int(rules.max() >> 16) + 1)
 
     def predict(self, bins: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """For each of `rows`, the mean of the target, or the class with most votes."""
@@ -68,6 +84,7 @@ class Trees(Storable):
 
     def shares(self, bins: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Rows x classes: each class's share of the votes. Without classes, one column: the mean from 0 to 1."""
+        require(len(bins) >= self.width)
         tally = np.zeros((len(rows), max(self.classes, 1)))
         tally_leaves(self.nodes, self.roots, bins, rows, tally)
         return tally / len(self.roots)
@@ -96,8 +113,16 @@ def grow_trees(
     seen = target[rows]
     low, span = (0.0, 1.0) if classes else (float(seen.min()), float(np.ptp(seen)) or 1.0)
     depth = len(rows) if growth.max_depth is None else growth.max_depth
+    units = np.arange(len(rows)) if groups is None else np.unique(groups, return_inverse=True)[1]
     # Room for the largest trees possible: pages that stay unwritten cost nothing.
-    nodes = np.empty((growth.trees * 2 * min(len(rows), 2 ** min(depth, 31)), 2), dtype=np.int32)
+    heaviest = len(rows) if groups is None else int(units.max() + 1) * int(np.bincount(units).max())
+    room = int(growth.trees) * 2 * min(len(rows), heaviest // int(growth.min_leaf) + 1, 2 ** min(int(depth), 31))
+    if room > MOST_NODES:
+        raise InputError(
+            f"{growth.trees:,} trees on {len(rows):,} rows could have over {MOST_NODES:,} nodes, the most that "
+            "gapfit grows. Ask for fewer trees, or a larger min_leaf."
+        )
+    nodes = np.empty((room, 2), dtype=np.int32)
     roots = np.empty(growth.trees, dtype=np.int64)
     unseen = np.zeros((len(rows) if out_of_bag else 0, max(classes, 1) + 1))
     used = grow_forest(
@@ -105,7 +130,7 @@ def grow_trees(
         nominal,
         columns,
         rows,
-        np.arange(len(rows)) if groups is None else np.unique(groups, return_inverse=True)[1],
+        units,
         (target - low) / span,
         bool(classes),
         max(1, int(len(columns) * growth.column_share if growth.column_share else len(columns) ** 0.5)),

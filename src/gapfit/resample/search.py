@@ -1,6 +1,7 @@
 """Choosing settings by their held-out score."""
 
 import itertools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
@@ -9,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from gapfit.data.outcome import Outcome
-from gapfit.errors import InputError, suggestion
+from gapfit.errors import InputError, listing, suggestion
 from gapfit.metrics import METRICS
 from gapfit.registry import Count, check_settings
 from gapfit.resample.folds import stratified_folds
@@ -18,9 +19,16 @@ from gapfit.storable import Storable
 
 Candidate = TypeVar("Candidate")
 
+MOST_COMBINATIONS = 10_000
+
 
 def combinations(space: Mapping[Any, Sequence[Any]]) -> list[dict[Any, Any]]:
     """Every way to give each setting one of its values."""
+    if (count := math.prod(map(len, space.values()))) > MOST_COMBINATIONS:
+        raise InputError(
+            f"The grid of {listing(space)} has {count:,} combinations, and gapfit tries up to "
+            f"{MOST_COMBINATIONS:,}. List fewer values."
+        )
     return [dict(zip(space, values, strict=True)) for values in itertools.product(*space.values())]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gapfit.errors import InputError
+from gapfit.learn.booster_files import check_booster
 from gapfit.learn.regressors.base import Fitted, Inputs, Regressor, Sample
 
 
@@ -15,6 +16,9 @@ class FittedBoosting(Fitted):
     witness: np.ndarray
     """Its prediction where every input is 0. An older XGBoost can open a newer model, and misread it."""
     guided: bool
+
+    def check_loaded(self) -> None:
+        check_booster(self.model)
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         import xgboost
