@@ -25,7 +25,7 @@ def test_table_1_agrees_with_pandas(heart):
         assert cells["chol", "mean (SD)"] == f"{rows['chol'].mean():.1f} ({rows['chol'].std():.1f})"
         assert cells["thal", "fixed defect"] == f"{fixed.sum()} ({fixed.mean():.1%})"
         for name in frame.columns[frame.isna().any()]:
-            assert cells[name, "missing"] == f"{rows[name].isna().sum()} ({rows[name].isna().mean():.1%})"
+            assert cells[name, "(missing)"] == f"{rows[name].isna().sum()} ({rows[name].isna().mean():.1%})"
 
 
 def test_a_questioned_code_enters_no_count():

@@ -87,7 +87,7 @@ def _ranges(table: pd.DataFrame, noun: str, name: Callable[[Any], str]) -> list[
     sentences = [f"Among the {counted(len(table), noun)}, {', and '.join(spans)}."] if spans else []
     if small := int(table["too_small"].sum()):
         sentences.append(
-            f"No AUROC is reported for {counted(small, noun)} with fewer than {FEWEST_JUDGED} patients with or "
+            f"The AUROC was not judged in {counted(small, noun)} with fewer than {FEWEST_JUDGED} patients with or "
             "without the event."
         )
     return sentences

@@ -36,7 +36,7 @@ def table_one(overview: Overview) -> pd.DataFrame:
             else:
                 rows.append([name, "too few to describe", *[UNDEFINED] * len(sizes)])
         if name in gaps:
-            rows.append([name, "missing", *(_count(cell["missing"], cell["share"]) for cell in gaps[name])])
+            rows.append([name, "(missing)", *(_count(cell["missing"], cell["share"]) for cell in gaps[name])])
     statuses = by_status.groups["status"]
     headings = [f"{status[0].upper()}{status[1:]} (n = {size:,})" for status, size in zip(statuses, sizes, strict=True)]
     return pd.DataFrame(rows, columns=["Predictor", "Measure or level", *headings], dtype=object)
