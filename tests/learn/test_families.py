@@ -29,7 +29,8 @@ from gapfit.learn.scorer import Link, limited_rows
 from gapfit.registry import check_settings
 
 FAMILIES = ["naive-bayes", "sda", "pls", "knn", "svm", "mlp"]
-VARIANTS = [(name, {}) for name in FAMILIES] + [("naive-bayes", {"kernel": True}), ("sda", {"shrinkage": 0.0})]
+CALIBRATED = {name: {"calibrate": True} if name == "sda" else {} for name in FAMILIES}
+VARIANTS = [*CALIBRATED.items(), ("naive-bayes", {"kernel": True}), ("sda", {"shrinkage": 0.0, "calibrate": True})]
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -57,11 +58,19 @@ def classify(oracle_folder):
 @pytest.mark.parametrize("form", ["full", "diagonal"])
 def test_sda_is_rs(oracle, classify, form):
     (X, y, new), expected = classify, oracle["sda"][form]
-    raw, sda = (fitted("sda", X, y, diagonal=form == "diagonal", calibrate=calibrate) for calibrate in (False, True))
+    raw, sda = (fitted("sda", X, y, diagonal=form == "diagonal", **chosen) for chosen in ({}, {"calibrate": True}))
     np.testing.assert_allclose(raw.predict_risk(new), expected["test_posterior"], atol=1e-9)
     np.testing.assert_allclose(expit(sda.raw_score(new)), expected["test_posterior"], atol=1e-9)
     assert sda.shrinkage_ == pytest.approx(expected["shrinkage"]["lambda"])
     assert sda.variance_shrinkage_ == pytest.approx(expected["shrinkage"]["lambda.var"])
+
+
+def test_a_risk_model_of_plain_sda_gives_rs_risks_within_the_training_range(oracle, classify):
+    X, y, new = classify
+    inside = ((new >= X.min(axis=0)) & (new <= X.max(axis=0))).all(axis=1)
+    risks = RiskModel("mean", "sda").fit(X, y).predict_risk(new)
+    assert inside.sum() == 19
+    np.testing.assert_allclose(risks[inside], np.array(oracle["sda"]["full"]["test_posterior"])[inside], atol=1e-9)
 
 
 def test_sda_on_a_wide_table_inverts_the_shrunken_correlations():
@@ -242,7 +251,7 @@ def test_any_small_table_gives_each_row_one_risk_strictly_between_0_and_1(rows, 
 def test_calibration_never_sees_another_row_of_the_patient(name):
     rng, patient = np.random.default_rng(0), np.repeat(np.arange(100), 5)
     values, event = rng.normal(size=(100, 40))[patient], patient % 2 == 0
-    chosen = {"neighbours": 5} if name == "knn" else {}
+    chosen = {"neighbours": 5} if name == "knn" else CALIBRATED[name]
     grouped, leaky = (
         fitted(name, values, event, groups=groups, **chosen).predict_risk(rng.normal(size=(300, 40))).std()
         for groups in (patient, None)

@@ -20,10 +20,10 @@ _LEAST_VARIANCE = 1e-4
 class SDA(Scorer):
     """Linear discriminant analysis with the correlations, variances and class shares each shrunk, as in R's `sda`.
 
-    `shrinkage` draws the correlations towards zero, and is estimated unless given; `diagonal` ignores them. The
-    posterior is too sure of itself on clinical columns, which are seldom normal, so it is calibrated on held-out
-    patients; `calibrate=False` gives R's. Variances are drawn towards their median, which makes the units matter a
-    little, unless `standardise`.
+    `shrinkage` draws the correlations towards zero, and is estimated unless given; `diagonal` ignores them. The risk
+    is the posterior, which is too sure of itself where columns are far from normal; `calibrate` corrects it on
+    held-out patients. Variances are drawn towards their median, which makes the units matter a little, unless
+    `standardise`.
     """
 
     complexity = 0
@@ -34,7 +34,7 @@ class SDA(Scorer):
         *,
         shrinkage: Annotated[float, Field(ge=0, le=1)] | None = None,
         diagonal: bool = False,
-        calibrate: bool = True,
+        calibrate: bool = False,
         standardise: bool = False,
         tame: bool = False,
     ) -> None:
