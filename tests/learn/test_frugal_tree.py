@@ -84,3 +84,15 @@ def test_it_learns_from_gaps_and_is_saved_without_rows(tmp_path):
     model = RiskModel("native", "frugal-tree").fit(frame, died)
     model.save(tmp_path / "tree.gapfit")
     np.testing.assert_array_equal(load(tmp_path / "tree.gapfit").predict_risk(frame), model.predict_risk(frame))
+
+
+def test_columns_that_are_right_by_luck_on_four_patients_do_not_crowd_out_the_others():
+    frame, died, _ = cohort(200)
+    sparse = pd.DataFrame(np.nan, frame.index, list("abcd"))
+    for place in range(4):
+        rows = [np.flatnonzero(died == side)[2 * place + step] for side in (0, 1) for step in (0, 1)]
+        sparse.iloc[rows, place] = [1.3, 2.4, 5.1, 6.2]
+    with_them, without = (
+        RiskModel("native", "frugal-tree").fit(each, died).predict_risk(each) for each in (frame.join(sparse), frame)
+    )
+    np.testing.assert_array_equal(with_them, without)

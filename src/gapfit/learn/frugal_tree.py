@@ -13,6 +13,8 @@ from gapfit.storable import Storable
 
 _FEWEST_LEFT = 0.1
 """A tree ends at the cue after which a smaller share of the rows would remain."""
+_FEWEST_SEEN = 0.1
+"""A column observed in a smaller share of the rows is asked last: on a handful, noise is perfectly accurate."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,8 @@ def rank_cues(training: Training, thresholds: int) -> list[Cue]:
             below = gains.cumsum()
             best = cuts[np.abs(below[cuts]).argmax()]
             cues.append(Cue(j, float(0.5 + abs(below[best]) / scale), float(distinct[best]), bool(below[best] < 0)))
-    return sorted((cue for cue in cues if cue.accuracy > 0.5), key=lambda cue: -cue.accuracy)
+    is_sparse = (~np.isnan(training.values)).mean(axis=0) < _FEWEST_SEEN
+    return sorted((cue for cue in cues if cue.accuracy > 0.5), key=lambda cue: (is_sparse[cue.column], -cue.accuracy))
 
 
 def fan(cues: Sequence[Cue], values: np.ndarray, commoner: bool) -> Iterator[Tree]:
