@@ -87,7 +87,15 @@ def test_the_default_learns_a_time_to_event():
     outcome = TimeToEvent(np.minimum(onset, lost)[:600], (onset < lost).astype(int)[:600], horizon=1)
     found = RiskModel("mean", "stack", random_state=0).fit(frame[:600], outcome).predict_risk(frame[600:])
     assert np.square(found - risk[600:]).mean() < 0.2 * risk.var()
-    assert not Stack(base="cox,knn").takes(Timed)
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [({"base": "cox,knn"}, "'knn'"), ({"meta": "svm"}, "'svm'"), ({"search": True, "tune_by": "kappa"}, "'kappa'")],
+)
+def test_a_part_that_is_not_made_for_a_time_to_event_is_named(settings, named):
+    assert not Stack(**settings).takes(Timed)
+    assert named in Stack(**settings).objection(Timed)
 
 
 def test_a_search_leaves_alone_the_settings_that_a_part_was_given():

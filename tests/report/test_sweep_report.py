@@ -176,10 +176,54 @@ def test_a_time_to_event_is_swept_over_several_splits(tmp_path):
     assert "as a mean over 2 splits" in str(result)
 
 
-def test_a_sweep_in_which_all_failed_says_why(monkeypatch):
+def test_a_cluster_whose_threads_share_the_learners_gives_the_local_records(swept):
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=3, processes=False, **options) as cluster:
+        result = run(recipe(), FRAME, outcome=["died", "stroke"], keep_all=True, scheduler=cluster.scheduler_address)
+    pd.testing.assert_frame_equal(result.records, swept.result.records, check_exact=True)
+    pd.testing.assert_frame_equal(result.stored.probes["training"], swept.result.stored.probes["training"])
+
+
+def test_no_validation_row_has_a_say_in_any_training_score_or_choice():
+    study = recipe(meta=["sda"], splits={"method": "holdout", "repeats": 1})
+    first = run(study, FRAME, outcome="died", keep_all=True, jobs=1)
+    ((_, found),) = first.stored.predictions(first.records[:1])
+    rows, numbers = found.rows, [MARKUP, "sbp", "albumin"]
+    changed = FRAME.copy()
+    changed.loc[rows, numbers] = FRAME.loc[rows[::-1], numbers].to_numpy() * 1.1
+    second = run(study, changed, outcome="died", keep_all=True, jobs=1)
+    pd.testing.assert_frame_equal(first.stored.probes["training"], second.stored.probes["training"], check_exact=True)
+    chosen = [each.tables["choices"].filter(regex="^(?!validation)") for each in (first, second)]
+    pd.testing.assert_frame_equal(*chosen)
+    assert second.records["auroc"].max() < first.records["auroc"].median()
+
+
+def test_outcomes_known_for_different_patients_each_show_their_own_split():
+    frame = FRAME.assign(stroke=FRAME["stroke"].where(FRAME.index < 300))
+    tables = run(recipe(meta=["sda"], select={}), frame, outcome=["died", "stroke"], keep_all=True, jobs=1).tables
+    sides = tables["balance"].query("side == 'validation' and level == 'event'")
+    assert sides[["column", "observed"]].to_numpy().tolist() == [["died", 120], ["stroke", 90]]
+    assert list(tables["imputer_choice"].query("chosen")["cohort"]) == list(sides["cohort"])
+    assert not tables["outliers"].duplicated(["column", "row"]).any()
+
+
+def test_the_chosen_strategy_is_named_where_there_are_several():
+    study = recipe(meta=["sda"], select={})
+    study["arms"]["sweep"]["strategies"] = ["mean", "knn"]
+    result = run(study, FRAME, outcome="died", keep_all=True, jobs=1)
+    stacks = result.tables["stacks"]
+    assert f"imputed by {stacks['strategy'][stacks['training_auroc'].idxmax()]}. Its AUROC" in str(result)
+
+
+def test_a_learner_that_fails_is_named_in_the_findings(monkeypatch):
     monkeypatch.setattr(SDA, "fit", lambda *_: 1 / 0)
+    result = run(recipe(select={}), FRAME, outcome="died", keep_all=True, jobs=1)
+    assert result.tables["stacks"][["meta", "base"]].to_numpy().tolist() == [["logistic", "logistic,pls"]]
+    assert "base learner 'sda', after ZeroDivisionError" in result.findings[-1]
     with pytest.raises(InputError, match=r"Every stack failed.*ZeroDivisionError"):
-        str(run(recipe(), FRAME, outcome="died", keep_all=True, jobs=1))
+        str(run(recipe(meta=["sda"], select={}), FRAME, outcome="died", keep_all=True, jobs=1))
 
 
 def test_a_handful_of_validation_events_gives_no_interval_and_no_winner():

@@ -9,7 +9,7 @@ from gapfit.model.inputs import impute_new, impute_training
 from gapfit.model.method import Method
 from gapfit.model.strategy import parse_strategy
 from gapfit.resample.search import Tuning
-from gapfit.study.sweep import Sweep
+from gapfit.study.sweep import Incomplete, Sweep
 
 TUNING = Tuning("kappa", folds=3, repeats=2, length=2)
 FAMILIES = {
@@ -66,3 +66,29 @@ def test_all_247_subsets_are_stacked_without_fitting_a_base_learner_again(swept,
         monkeypatch.delattr(type(FAMILIES[name]), "fit")
     subsets = [found.names for found in sweep.stacks(FAMILIES["glm"], range(2, 9), new)]
     assert len(set(map(frozenset, subsets))) == len(subsets) == 247
+
+
+class Fragile(Logistic):
+    def fit(self, training, tuning, seed):
+        if training.values.shape[1] > 2:
+            raise MemoryError("too wide")
+        return super().fit(training, tuning, seed)
+
+
+def until_it_owns_up(found, message):
+    kept = {}
+    with pytest.raises(Incomplete, match=message):
+        kept.update((each.names, each.risks) for each in found)
+    return kept
+
+
+def test_a_part_that_fails_costs_only_the_stacks_that_have_it(swept):
+    strategy, trainer, new, whole = swept
+    base = {"glm": FAMILIES["glm"], "fragile": Fragile(), "sda": FAMILIES["sda"], "pls": FAMILIES["pls"]}
+    sweep = Sweep.fit(trainer, strategy, base, TUNING, search=True)
+    kept = until_it_owns_up(sweep.stacks(base["glm"], [2, 3, 4], new), "stack with 'fragile', after MemoryError")
+    assert list(kept) == [("glm", "sda"), ("glm", "pls"), ("sda", "pls"), ("glm", "sda", "pls")]
+    same = next(each for each in whole.stacks(base["glm"], [2], new) if each.names == ("sda", "pls"))
+    np.testing.assert_array_equal(kept["sda", "pls"], same.risks)
+    assert list(until_it_owns_up(sweep.alone(new), "base learner 'fragile'")) == [("glm",), ("sda",), ("pls",)]
+    assert len(until_it_owns_up(sweep.stacks(Fragile(), [3, 2], new), "meta-learner over 'glm,sda,pls'")) == 3

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,13 @@ class Layer:
     def take_columns(self, columns: np.ndarray) -> "Layer":
         return replace(self, training=self.training.take_columns(columns))
 
+    def above(self, choices: Sequence[Choice[Learner]]) -> "Layer":
+        """The meta-learner's rows: a column of held-out log odds for each of this layer's learners."""
+        # With a row for each repeat, a patient would stand on both sides of the meta-learner's folds.
+        values = log_odds([choice.risks.mean(axis=0) for choice in choices])
+        layout = Layout.of_numbers(values.min(axis=0), values.max(axis=0))
+        return replace(self, training=replace(self.training, values=values, layout=layout))
+
     def _fit_on(self, training: Training, learner: Learner) -> Learner:
         return copy(learner).fit(training, learner.tune(training, self.seed), self.seed)
 
@@ -67,10 +75,9 @@ class Layer:
 class CrossFitted:
     """Base learners before their final fit. Nothing about one depends on which others are there."""
 
+    layer: Layer
     choices: list[Choice[Learner]]
     tunings: list[Any]
-    above: Layer
-    """The meta-learner's rows: a column of held-out log odds for each base learner."""
 
     @classmethod
     def learn(
@@ -78,10 +85,11 @@ class CrossFitted:
     ) -> "CrossFitted":
         layer = Layer(training, tuning.split(training.outcome, training.groups, seed), tuning, search, seed)
         choices = [layer.choose(layer.candidates(learner)) for learner in learners]
-        # With a row for each repeat, a patient would stand on both sides of the meta-learner's folds.
-        values = log_odds([choice.risks.mean(axis=0) for choice in choices])
-        above = replace(training, values=values, layout=Layout.of_numbers(values.min(axis=0), values.max(axis=0)))
-        return cls(choices, [each.candidate.tune(training, seed) for each in choices], replace(layer, training=above))
+        return cls(layer, choices, [each.candidate.tune(training, seed) for each in choices])
+
+    @cached_property
+    def above(self) -> Layer:
+        return self.layer.above(self.choices)
 
     def fit(self, training: Training, seed: int) -> list[Learner]:
         """Each base learner as it would be fitted alone."""

@@ -56,7 +56,8 @@ class Stack(Learner):
 
     @property
     def summary(self) -> str:
-        base = "a regression and a random forest" if self.base is None else ", ".join(map(_name, self._given_base))
+        names = ", ".join(map(_name, self._given_base(Binary)))
+        base = "a regression and a random forest" if self.base is None else names
         meta = "A weighted average" if isinstance(self._meta, WeightedAverage) else f"A {_name(self.meta)} model"
         return f"{meta} of the risks from {base}, learned on patients whom those did not see."
 
@@ -70,8 +71,17 @@ class Stack(Learner):
         return any(part.holds_rows for part in parts)
 
     def takes(self, kind: type) -> bool:
-        scored = not self.search or issubclass(kind, METRICS[self._tuning.by].outcomes)
-        return scored and all(part.takes(kind) for part in [*self._base(kind), self._meta])
+        return not self.objection(kind)
+
+    def objection(self, kind: type) -> str | None:
+        """Which of its parts or settings is not made for an outcome of this class, as a message for the user."""
+        noun = "a yes/no outcome" if issubclass(kind, Binary) else "a time-to-event outcome"
+        for given, part in zip([*self._given_base(kind), self.meta], [*self._base(kind), self._meta], strict=True):
+            if not part.takes(kind):
+                return f"The stack's part {_name(given)!r} cannot learn {noun}. Put another learner in its place."
+        if self.search and not issubclass(kind, METRICS[self._tuning.by].outcomes):
+            return f"The stack's tune_by={self.tune_by!r} does not score {noun}. Tune by another, such as 'brier'."
+        return None
 
     def cross_fit(self, training: Training, seed: int) -> CrossFitted:
         """The half of tuning that the meta-learner has no part in."""
@@ -93,20 +103,20 @@ class Stack(Learner):
     def _tuning(self) -> Tuning:
         return Tuning(self.tune_by, self.tune_folds, self.tune_repeats, self.tune_length)
 
-    @property
-    def _given_base(self) -> list[Any]:
+    def _given_base(self, kind: type) -> list[Any]:
+        if self.base is None:
+            return ["logistic" if issubclass(kind, Binary) else "cox", "forest"]
         given = split_list([self.base]) if isinstance(self.base, str) else self.base
         if not isinstance(given, list | tuple) or not given:
             raise InputError(f"The stack was given base={self.base!r}. Name its learners, as in 'logistic,forest'.")
         return list(given)
 
     def _base(self, kind: type) -> list[Learner]:
-        plain = ["logistic" if issubclass(kind, Binary) else "cox", "forest"]
-        return [_part(given) for given in (plain if self.base is None else self._given_base)]
+        return [_part(given) for given in self._given_base(kind)]
 
     @property
     def _meta(self) -> Learner:
-        return WeightedAverage() if self.meta == AVERAGE else _part(self.meta)
+        return WeightedAverage() if _name(self.meta).strip().lower() == AVERAGE else _part(self.meta)
 
 
 def _part(given: Any) -> Learner:

@@ -33,7 +33,8 @@ def _score_views(tables: Mapping[str, pd.DataFrame], metrics: list[str]) -> dict
         **{METRICS[name].label: number(f"validation_{name}") for name in metrics[1:]},
     }
     both = {METRICS[name].label: _sides(name) for name in metrics}
-    learner, stack = {"Learner": "learner"}, {"Meta-learner": "meta", "Base learners": "base"}
+    strategy = {"Strategy": "strategy"} if tables["alone"]["strategy"].nunique() > 1 else {}
+    learner, stack = {"Learner": "learner"} | strategy, strategy | {"Meta-learner": "meta", "Base learners": "base"}
     picked = tables["choices"][tables["choices"]["meta"].notna()]
     picked = picked.assign(base=picked["base"].str.replace(",", ", "))
     found = {

@@ -7,6 +7,7 @@ from typing import Self, cast
 
 import numpy as np
 
+from gapfit.errors import listing
 from gapfit.learn import Learner, Stack, Training
 from gapfit.learn.layers import CrossFitted, log_odds
 from gapfit.model.ensemble import Ensemble, Imputed, Trainer
@@ -27,8 +28,12 @@ class Swept:
     """Repeats x training rows, each from the fold that held it out."""
 
 
+class Incomplete(Exception):
+    """A part failed. It is raised last, so that every stack which does without that part is kept."""
+
+
 class _Base(Learner):
-    """A stack's lower layer alone, so that a strategy trains it exactly as it would train the stack."""
+    """A stack's one base learner, so that a strategy trains it exactly as it would train any stack that has it."""
 
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
@@ -40,7 +45,7 @@ class _Base(Learner):
         return self.stack.cross_fit(training, seed)
 
     def fit(self, training: Training, tuning: CrossFitted, seed: int) -> Self:
-        self.cross_fitted_, self.learners_ = tuning, tuning.fit(training, seed)
+        self.layer_, (self.choice_,), (self.learner_,) = tuning.layer, tuning.choices, tuning.fit(training, seed)
         return self
 
 
@@ -48,36 +53,56 @@ class _Base(Learner):
 class Sweep:
     """Base learners, tuned and fitted on one completed table of the training rows."""
 
-    names: list[str]
-    lower: _Base
+    fitted: dict[str, _Base]
+    failed: dict[str, Exception]
     ensemble: Ensemble
+    """Any one of theirs, since all see the same table."""
 
     @classmethod
     def fit(
         cls, trainer: Trainer, strategy: Strategy, base: Mapping[str, Learner], tuning: Tuning, search: bool
     ) -> "Sweep":
         settings = {f"tune_{name}": value for name, value in vars(tuning).items()}
-        ensemble = trainer.fit(Method(strategy, _Base(Stack(base=list(base.values()), search=search, **settings))))
-        (lower,) = ensemble.members
-        return cls(list(base), cast("_Base", lower), ensemble)
+        fitted, failed = {}, {}
+        for name, learner in base.items():
+            try:
+                ensemble = trainer.fit(Method(strategy, _Base(Stack(base=[learner], search=search, **settings))))
+                fitted[name] = cast("_Base", ensemble.members[0])
+            except Exception as error:
+                failed[name] = error
+        if not fitted:
+            raise next(iter(failed.values()))
+        return cls(fitted, failed, ensemble)
 
     def stacks(self, meta: Learner, sizes: Iterable[int], new: Imputed) -> Iterator[Swept]:
         """The stack of each subset of these sizes. Its risks are those of the learner `Stack` with the same parts."""
-        inputs = log_odds(self._base_risks(new))
+        names, parts, inputs = list(self.fitted), list(self.fitted.values()), log_odds(self._base_risks(new))
+        above, failed = parts[0].layer_.above([part.choice_ for part in parts]), {}
         for size in sizes:
-            for subset in itertools.combinations(range(len(self.names)), size):
-                layer = self.lower.cross_fitted_.above.take_columns(np.array(subset))
-                choice = layer.choose(layer.candidates(meta))
-                risks = layer.fit(choice.candidate).predict_risk(inputs.take(subset, axis=1))
-                yield Swept(tuple(self.names[place] for place in subset), risks, choice.risks)
+            for subset in itertools.combinations(range(len(names)), size):
+                layer, own = above.take_columns(np.array(subset)), tuple(names[place] for place in subset)
+                try:
+                    choice = layer.choose(layer.candidates(meta))
+                    risks = layer.fit(choice.candidate).predict_risk(inputs.take(subset, axis=1))
+                except Exception as error:
+                    failed[",".join(own)] = error
+                else:
+                    yield Swept(own, risks, choice.risks)
+        _own_up("the meta-learner over", failed)
+        _own_up("every stack with", self.failed)
 
     def alone(self, new: Imputed) -> Iterator[Swept]:
         """Each base learner by itself, under the settings that it has in the stacks."""
-        for name, risks, choice in zip(
-            self.names, self._base_risks(new), self.lower.cross_fitted_.choices, strict=True
-        ):
-            yield Swept((name,), risks, choice.risks)
+        for (name, part), risks in zip(self.fitted.items(), self._base_risks(new), strict=True):
+            yield Swept((name,), risks, part.choice_.risks)
+        _own_up("the base learner", self.failed)
 
     def _base_risks(self, new: Imputed) -> list[np.ndarray]:
         (table,) = self.ensemble.tables(new)
-        return [learner.predict_risk(table) for learner in self.lower.learners_]
+        return [part.learner_.predict_risk(table) for part in self.fitted.values()]
+
+
+def _own_up(what: str, failed: Mapping[str, Exception]) -> None:
+    if failed:
+        first = next(iter(failed.values()))
+        raise Incomplete(f"Left out {what} {listing(failed, 3)}, after {type(first).__name__}: {first}") from first

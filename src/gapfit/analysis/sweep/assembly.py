@@ -10,7 +10,7 @@ from gapfit.analysis.sweep.rules import rules
 from gapfit.analysis.sweep.scores import evaluations, over_splits, reported_metrics
 from gapfit.analysis.sweep.summaries import boxes, correlations, long_scores, summarise
 from gapfit.analysis.sweep.verdict import CAUTION, Verdict, headline, reach_verdict
-from gapfit.errors import InputError, counted
+from gapfit.errors import InputError
 from gapfit.study.manifest import Manifest
 from gapfit.study.store import Stored
 
@@ -68,5 +68,9 @@ def analyse_sweep(stored: Stored) -> SweepAnalysis:
             'allow. To validate a model as it would be used, set impute_test = "replay".'
         )
     if len(failures):
-        cautions.append(f"Left out because they gave no risks: {counted(len(failures), 'evaluation')}.")
+        first = failures.iloc[0]
+        cautions.append(
+            "Some fits failed, so these findings are of the others; the table of failures has every reason. "
+            f"The first, for {first['outcome']}: {first['reason']}"
+        )
     return SweepAnalysis(stored.manifest, metrics, tables, verdicts, cautions)

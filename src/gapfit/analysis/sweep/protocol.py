@@ -1,7 +1,10 @@
 """What the protocol did before any learner was fitted, on the study's first split."""
 
+from collections import defaultdict
+
 import pandas as pd
 
+from gapfit.study.manifest import CohortFacts
 from gapfit.study.store import Stored
 
 _REVIEWED = {
@@ -24,17 +27,32 @@ _PROBED = {
 
 def protocol_tables(stored: Stored) -> dict[str, pd.DataFrame]:
     """Every table is there, and is empty if the study did not take that step."""
-    # A table's outcomes share its split and its review.
-    cohorts = pd.Series(stored.manifest.cohorts, [facts.name for facts in stored.manifest.cohorts]).groupby(level=0)
-    tables = {}
+    cohorts, tables = stored.manifest.cohorts, {}
+    splits = _name_splits(cohorts)
     for name, columns in _REVIEWED.items():
+        # Flagged values are the table's, however it was split.
         rows = [
-            {"cohort": cohort} | row
-            for cohort, facts in cohorts.first().items()
+            {"cohort": facts.name if name == "outliers" else splits[facts.name, facts.outcome]} | row
+            for facts in cohorts
             for row in facts.review.get(name, pd.DataFrame()).to_dict("records")
         ]
-        tables[name] = pd.DataFrame(rows, columns=["cohort", *columns]).replace({"side": {"test": "validation"}})
+        table = pd.DataFrame(rows, columns=["cohort", *columns]).drop_duplicates(ignore_index=True)
+        tables[name] = table.replace({"side": {"test": "validation"}})
     for name, (probe, keys, figures) in _PROBED.items():
-        found = stored.probes.get(probe, pd.DataFrame()).reindex(columns=["repeat", "fold", *keys, *figures])
+        columns = list(dict.fromkeys(["repeat", "fold", "outcome", *keys, *figures]))
+        found = stored.probes.get(probe, pd.DataFrame()).reindex(columns=columns)
+        if "outcome" not in keys:
+            found["cohort"] = [splits[key] for key in zip(found["cohort"], found["outcome"], strict=True)]
         tables[name] = found[(found["repeat"] == 0) & (found["fold"] == 0)].drop_duplicates(keys)[[*keys, *figures]]
     return tables
+
+
+def _name_splits(cohorts: list[CohortFacts]) -> dict[tuple[str, str], str]:
+    """By cohort and outcome. A table's outcomes share one split, unless they are known for different patients."""
+    splits = defaultdict(set)
+    for facts in cohorts:
+        splits[facts.name].add((facts.overview.n_rows, facts.review.get("balance", pd.DataFrame()).to_json()))
+    return {
+        (facts.name, facts.outcome): facts.name + f" ({facts.outcome})" * (len(splits[facts.name]) > 1)
+        for facts in cohorts
+    }

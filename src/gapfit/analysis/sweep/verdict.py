@@ -37,21 +37,25 @@ def reach_verdict(panel: str, contenders: pd.DataFrame, stacks: pd.DataFrame, me
     def scored(row: dict[str, Any]) -> str:
         return with_interval(row[f"validation_{metric}"], row["low"], row["high"])
 
+    def named(row: dict[str, Any]) -> str:
+        is_choice = stacks["strategy"].nunique() > 1 and pd.notna(row["strategy"])
+        return _named(row) + f", imputed by {row['strategy']}" * is_choice
+
     mean = f", as a mean over {stack['splits']} splits," * (stack["splits"] > 1)
     sentences = {
-        "Chosen stack": f"Of {counted(len(stacks), 'stack')}, the training rows chose {_named(stack)}. Its {label} "
+        "Chosen stack": f"Of {counted(len(stacks), 'stack')}, the training rows chose {named(stack)}. Its {label} "
         f"on the validation rows{mean} is {scored(stack)}; in training it was {stack[f'training_{metric}']:z.3f}."
     }
     if SINGLE in rows:
         sentences["One learner"] = (
-            f"Of the base learners alone they chose {_named(rows[SINGLE])}, which scores {scored(rows[SINGLE])}. "
+            f"Of the base learners alone they chose {named(rows[SINGLE])}, which scores {scored(rows[SINGLE])}. "
             + _against(rows[SINGLE])
         )
     if TREE in rows:
         sentences["Simplest rule"] = f"The frugal tree scores {scored(rows[TREE])}. {_against(rows[TREE])}"
     if len(stacks) > 1 and validation.notna().any():
         sentences["All stacks"] = (
-            f"Their median on the validation rows is {validation.median():z.3f}. The best, "
+            f"The median stack scores {validation.median():z.3f} on the validation rows. The best, "
             f"{validation[shortfall(validation, metric).idxmin()]:z.3f}, was picked by those very rows, so do not "
             "expect it of new patients."
         )
