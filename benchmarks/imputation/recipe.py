@@ -32,7 +32,6 @@ warnings.simplefilter("ignore")
 IMPUTERS["iterative"] = Iterative
 study = tomllib.loads((files("gapfit.study") / "recipes/pso-stacking.toml").read_text())
 study["arms"]["stack"]["strategies"] += ["auto", "iterative"]
-study["arms"]["unguided"] = study["arms"]["alone"] | {"imputer": {"pso-stack": {"guided": False}}}
-records = gapfit.run(study, options.file, jobs=1, out=options.out).records.fillna({"settings": ""})
-means = records.groupby(["cohort", "strategy", "settings", "rate"])[["rmse", "mae", "r2"]].mean()
-print(means.unstack().round(4).to_string())
+study["arms"]["unguided"] = study["arms"]["forest"] | {"imputer": {"pso-stack": {"guided": False}}}
+pooled = gapfit.run(study, options.file, jobs=1, out=options.out).tables["imputers"]
+print(pooled.set_index(["cohort", "strategy", "rate"])[["rmse", "mae", "r2", "seconds"]].unstack().round(4).to_string())

@@ -1,3 +1,6 @@
+import tomllib
+from importlib.resources import files
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,3 +126,14 @@ def test_inspection_shows_that_the_best_candidates_were_chosen_within_the_budget
 def test_unknown_candidates_are_explained(candidates, message):
     with pytest.raises(gapfit.InputError, match=message):
         make_imputer("pso-stack", candidates=candidates).fit(cohort(30)[0])
+
+
+def test_the_recipe_scores_the_stack_beside_its_rivals():
+    study = tomllib.loads((files("gapfit.study") / "recipes/pso-stacking.toml").read_text())
+    study["imputer"] = {"pso-stack": {"evaluations": 2, "search_columns": 1, "folds": 2}}
+    for arm in study["arms"].values():
+        arm["rates"] = [0.2]
+    data = load_breast_cancer(as_frame=True).data.filter(regex="radius|area")[:200]
+    errors = gapfit.run(study, data, repeats=1, jobs=1).tables["imputers"].set_index("strategy").rmse
+    assert set(errors.index) == {"pso-stack", "pso-stack (forest)", "pso-stack (xgboost)", "missforest", "mean"}
+    assert (errors.idxmin(), errors.idxmax()) == ("pso-stack", "mean")
