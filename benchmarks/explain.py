@@ -22,7 +22,7 @@ from gapfit.model.summary import Summary
 
 PAIRS = [("mean", "logistic"), ("mean+indicator", "forest"), ("native", "xgboost"), ("mice", "logistic")]
 MORE = [("mia", "forest"), ("mice", "xgboost"), ("missforest", "logistic")]
-MOST_PATIENTS = 200
+MOST_PATIENTS = 400
 
 
 def cohorts(arguments):

@@ -15,6 +15,7 @@ from scipy.special import expit, ndtr
 import gapfit
 from gapfit import InputError, RiskModel, explain
 from gapfit.data.bundled import PBC
+from gapfit.model.gaps import Cost
 
 X, y, _ = cohort(1000)
 NEW = cohort(250, seed=1, gaps=0)[0]
@@ -37,6 +38,13 @@ def share_held(model, patients, hidden):
 )
 def test_the_range_holds_the_measured_risk_nine_times_in_ten(pair):
     assert 0.85 <= share_held(fitted(*pair), NEW, ["age", "crp"]) <= 0.95
+
+
+def test_a_trees_flat_ends_do_not_widen_the_range():
+    risks = np.clip(np.linspace(0, 1, 256), 0.3, 1)
+    for each in (risks, 1 - risks):
+        low, high = Cost(each, {}).bounds(0.5)
+        assert 0.9 < np.mean((low <= each) & (each <= high)) < 0.93
 
 
 def test_the_range_holds_for_categories_and_after_selection():

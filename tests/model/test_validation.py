@@ -118,6 +118,10 @@ def test_recalibration_is_the_logistic_fit_and_is_not_scored_on_its_own_rows(kin
     assert "Recalibrate it" in gapfit.equation(updated).steps[-1]
 
 
+def test_a_reversed_outcome_is_pointed_out():
+    assert "backwards" in validate(model(), NEW.assign(died=1 - NEW.died)).verdict.cautions[0]
+
+
 def test_a_recalibration_that_would_harm_is_refused():
     with pytest.raises(InputError, match="no rising line"):
         validate(model(), NEW.assign(died=1 - NEW.died), recalibrate="slope")

@@ -9,8 +9,8 @@ from gapfit.model.ensemble import Imputed
 from gapfit.model.risk_model import RiskModel
 from gapfit.model.sampler import DRAWS
 
-_TAIL = 0.044
-"""The share of draws beyond each end of a 90% range: a little under 5%, to allow for the sampler's own error."""
+_LEFT_OUT = 0.08
+"""The share of draws outside a 90% range: a little under 10%, to allow for the sampler's own error."""
 _KNOTS = np.linspace(0, 1, 7)
 _NEGLIGIBLE = 0.05
 """In log odds. A range that misses the present risk by less is stretched to it."""
@@ -26,7 +26,10 @@ class Cost:
 
     def bounds(self, present: float) -> tuple[float, float]:
         """The 90% range. It need not hold the `present` one."""
-        low, high = np.quantile(self.risks, [_TAIL, 1 - _TAIL], method="weibull").tolist()
+        risks, spare = np.sort(self.risks), int(_LEFT_OUT * len(self.risks))
+        # A tree gives many draws the same risk. What one end then cannot leave out passes to the other.
+        high = risks[-1 - spare + risks.searchsorted(risks[spare // 2])]
+        low = risks[spare - np.count_nonzero(risks > high)]
         nearest, here = logit(np.clip([min(max(present, low), high), present], 1e-12, 1 - 1e-12))
         return (min(low, present), max(high, present)) if abs(nearest - here) < _NEGLIGIBLE else (low, high)
 

@@ -63,6 +63,8 @@ def judge(performance: pd.DataFrame, seen: str, cautions: list[str], left_out: s
             "As they stand, the risks are less accurate than giving everyone this cohort's event rate.",
             *cautions,
         ]
+    if auroc.high < 0.5:
+        cautions = ["The model ranks patients backwards. Check which values are the event, and use --event.", *cautions]
     favourable = bool(auroc.low > 0.5 and not faults and not seen)
     return Verdict(
         seen or headline,
