@@ -1,6 +1,5 @@
 """Columns that are no predictors: identifiers, free text, dates, constants."""
 
-
 import numpy as np
 import pandas as pd
 
