@@ -7,11 +7,13 @@ from typing import Any
 import pandas as pd
 
 from gapfit.analysis.sweep import SweepAnalysis, analyse_sweep
+from gapfit.api.display import Displayed, Shown
 from gapfit.api.results import Result
-from gapfit.report.sweep import write_sweep_report
+from gapfit.report.page import Drawings
+from gapfit.report.sweep import sweep_drawings, write_sweep_report
 
 
-class SweepResult(Result):
+class SweepResult(Result, Displayed):
     """Every stack's scores, and what the one chosen on the training rows is worth."""
 
     @cached_property
@@ -44,6 +46,12 @@ class SweepResult(Result):
 
     def _write_report(self, folder: Path) -> None:
         write_sweep_report(folder, self.analysis)
+
+    def _shown(self) -> Shown:
+        return Shown(self.findings, {"Contenders": self.tables["contenders"]})
+
+    def _drawings(self) -> Drawings:
+        return sweep_drawings(self.analysis)
 
     def __str__(self) -> str:
         return "\n".join(self.findings)

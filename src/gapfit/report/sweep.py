@@ -29,7 +29,7 @@ def write_sweep_report(folder: str | os.PathLike[str], analysis: SweepAnalysis) 
         folder,
         "sweep.html",
         tables,
-        _drawings(analysis),
+        sweep_drawings(analysis),
         cohort=", ".join(dict.fromkeys(facts.name for facts in manifest.cohorts)),
         analysis=analysis,
         manifest=manifest,
@@ -44,7 +44,7 @@ def write_sweep_report(folder: str | os.PathLike[str], analysis: SweepAnalysis) 
     )
 
 
-def _drawings(analysis: SweepAnalysis) -> Drawings:
+def sweep_drawings(analysis: SweepAnalysis) -> Drawings:
     """A panel's own figures are numbered by its place among the panels."""
     tables, metric = analysis.tables, METRICS[analysis.metrics[0]]
 
