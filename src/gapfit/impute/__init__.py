@@ -6,6 +6,7 @@ from gapfit.impute.auto import AutoImputer
 from gapfit.impute.base import Imputer
 from gapfit.impute.best import BestImputer
 from gapfit.impute.bpca import BPCAImputer
+from gapfit.impute.columnwise import ColumnwiseImputer
 from gapfit.impute.foreign import ForeignImputer
 from gapfit.impute.gower import GowerImputer
 from gapfit.impute.hotdeck import HotDeckImputer
@@ -24,6 +25,7 @@ __all__ = [
     "AutoImputer",
     "BPCAImputer",
     "BestImputer",
+    "ColumnwiseImputer",
     "ForeignImputer",
     "GowerImputer",
     "HotDeckImputer",

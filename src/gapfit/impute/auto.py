@@ -11,7 +11,7 @@ from gapfit.learn.regressors.neighbours import MOST_DONORS, NeighboursIfNeeded
 from gapfit.learn.regressors.normal import Guess
 from gapfit.learn.regressors.radial import KernelRidge
 from gapfit.learn.regressors.samples import Samples
-from gapfit.registry import Count
+from gapfit.registry import TreeCount
 
 _GUESSES = ["log-linear", "log-linear ridge", "linear", "ridge"]
 """A name for each of `logarithms` at each of `ridges`."""
@@ -32,7 +32,7 @@ class AutoImputer(StackedImputer):
     def __init__(
         self,
         *,
-        trees: Count = 100,
+        trees: TreeCount = 100,
         neighbours: bool = True,
         folds: Annotated[int, Field(ge=2)] = 5,
         max_rows: Annotated[int, Field(ge=100)] = 30_000,

@@ -9,6 +9,7 @@ from gapfit.impute.base import Imputer
 from gapfit.impute.neighbours import Neighbours, commonest, donor_pool
 from gapfit.impute.simple import typical_values
 from gapfit.registry import Count, Draws
+from gapfit.storable import require
 
 
 class GowerImputer(Imputer):
@@ -48,6 +49,10 @@ class GowerImputer(Imputer):
     @property
     def holds_rows(self) -> bool:
         return True
+
+    def check_loaded(self) -> None:
+        require(min(getattr(self, "counts_", [1])) >= 1)
+        super().check_loaded()
 
     def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
         if self.fewest > self.most:

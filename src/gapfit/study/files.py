@@ -15,6 +15,8 @@ from gapfit.study.spec import FORMAT_VERSION, Study
 
 Model = TypeVar("Model", bound=BaseModel)
 
+MOST_CHARACTERS = 1_000_000
+
 RECIPES = {
     entry.name.removesuffix(".toml"): entry
     for entry in files("gapfit.study").joinpath("recipes").iterdir()
@@ -27,7 +29,8 @@ def study_text(source: str | Path) -> str:
     if isinstance(source, str) and source in RECIPES and not Path(source).is_file():
         return RECIPES[source].read_text(encoding="utf-8")
     try:
-        return Path(source).read_text(encoding="utf-8-sig")
+        with Path(source).open(encoding="utf-8-sig") as file:
+            text = file.read(MOST_CHARACTERS + 1)
     except OSError as error:
         raise InputError(
             f"{str(source)!r} is no recipe, and cannot be read as a study file ({error.strerror}). "
@@ -35,13 +38,17 @@ def study_text(source: str | Path) -> str:
         ) from None
     except UnicodeDecodeError:
         raise InputError(f"Study file {str(source)!r} is not UTF-8 text, as TOML must be. Save it so.") from None
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"Study file {str(source)!r} has over {MOST_CHARACTERS:,} characters. Give data with --data.")
+    return text
 
 
 def read_study(source: str | Path) -> Study:
     """A recipe or a study file, with its data paths taken from the file's own folder."""
+    text = study_text(source)
     try:
-        table = tomllib.loads(study_text(source))
-    except tomllib.TOMLDecodeError as error:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"Study file {str(source)!r} is not valid TOML: {error}. Correct that line.") from None
     if isinstance(found := table.get("format_version"), int) and found > FORMAT_VERSION:
         raise InputError(
