@@ -139,6 +139,17 @@ def test_knn_counts_scikit_learns_neighbours():
     assert np.isclose(ours, (15 * share + event.mean()) / 16, atol=1e-4).mean() > 0.99
 
 
+def test_knn_keeps_a_sample_of_a_large_cohort_and_gives_the_cohorts_risks():
+    values, event = correlated(50_000, 2)
+    order = np.argsort(values[:, 0])
+    knn = fitted("knn", values[order], event[order])
+    assert len(knn.points_) == 20_000
+    assert knn.events_ == pytest.approx(20_000 * event.mean(), abs=1)
+    risks = knn.predict_risk(values[:1000])
+    assert risks.mean() == pytest.approx(event.mean(), abs=0.03)
+    assert metrics.slope(event[:1000], risks) == pytest.approx(1, abs=0.25)
+
+
 def test_knn_counts_all_tied_rows_whatever_their_order():
     flag, event = np.repeat([0.0, 1.0], 100)[:, None], np.arange(200) % 100 < np.repeat([20, 60], 100)
     risks = expit(fitted("knn", flag, event, neighbours=5).raw_score(np.array([[0.0], [1.0]])))

@@ -7,9 +7,11 @@ from scipy.special import logit
 
 from gapfit.learn.base import Training
 from gapfit.learn.distances import as_points, distance_blocks
-from gapfit.learn.scorer import Encoding, Link, Scorer, limited_rows, rows_per_patient
+from gapfit.learn.scorer import Encoding, Link, Scorer, limited_rows, rows_per_patient, thinned
 from gapfit.registry import Count
 
+_MOST_ROWS = 20_000
+"""Each new row is measured against all that are kept."""
 _MOST_CALIBRATION_ROWS = 1000
 _TIED = np.float32(1 + 1e-5)
 """Distances that differ by rounding alone are equal."""
@@ -21,7 +23,7 @@ class KNN(Scorer):
     """The share of events among the nearest training rows, in SDs of each column.
 
     Every row as near as the last neighbour counts too, so the order of the rows decides nothing. By default
-    `neighbours` is the number of patients to the power 2/3.
+    `neighbours` is the number of patients to the power 2/3. A large cohort gives way to a sample of 20,000 rows.
     """
 
     search_space: ClassVar = {"neighbours": [None, 15, 51, 9, 35, 75, 5, 21, 101, 201]}
@@ -39,6 +41,9 @@ class KNN(Scorer):
         return True
 
     def fit(self, training: Training, tuning: Any, seed: int) -> Self:
+        # Shuffled within each outcome, so that an even spread of them keeps the share of events.
+        shuffled = np.lexsort((np.random.default_rng(seed).random(len(training.groups)), ~training.outcome.cases))
+        training = training.take(np.sort(thinned(shuffled, _MOST_ROWS)))
         self.encoding_, matrix = Encoding.learn(training, self.tame)
         event = training.outcome.cases
         # With the events first, they are counted by a slice.
