@@ -6,6 +6,7 @@ from gapfit.audit.unusable import examine
 
 DAYS = pd.date_range("2019-01-03 08:15", periods=24, freq="17D")
 FORMS = [
+    "%H:%M:%S",
     *["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d.%m.%y", "%Y. %m. %d.", "%d-%b-%y", "%d%b%Y"],
     *["%d %B %Y", "%B %d, %Y", "%A, %B %d, %Y", "%b-%y", "%d-%b", "%B %Y", "%Y-%m", "%m/%Y", "%Y-%b-%d", "%Y-W%W"],
     *["%Y-%m-%dT%H:%M:%SZ", "%d%b%Y:%H:%M:%S", "%m/%d/%Y %I:%M %p", "%Y%m%dT%H%M%S", "%Y年%m月%d日", "%d. März %Y"],
@@ -36,6 +37,7 @@ def test_dates_as_numbers_are_no_predictor_unless_named_like_a_measurement():
         ["SET01", "SET02", "SET03"],
         ["18-39", "40-64", "65-99"],
         ["120/80", "130/85", "140/90"],
+        ["1:10", "1:20", "1:40"],
         ["May", "June", "July"],
     ],
 )

@@ -179,7 +179,7 @@ def test_a_sheet_is_read_as_people_lay_it_out(tmp_path):
     source = open_table(tmp_path / "a.xlsx")
     assert_frame_equal(source.frame, expected)
     write_table(source.frame.fillna({"mass": 75}), tmp_path / "b.xlsx", source)
-    rows = CalamineWorkbook.from_path(tmp_path / "b.xlsx").get_sheet_by_index(0).to_python()
+    rows = CalamineWorkbook.from_path(tmp_path / "b.xlsx").get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert [row[1:3] for row in rows[1:]] == [[1.234, "70,5"], ["<0.01", 81.125], [3, 75]]
 
 
@@ -242,6 +242,21 @@ def test_a_patient_with_nothing_observed_is_still_there_when_read_back(tmp_path,
     assert_frame_equal(read_table(tmp_path / f"a.{extension}"), table)
 
 
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_local_text_keeps_its_delimiter_and_row_numbers(tmp_path, capsys, delimiter):
+    (tmp_path / "a").write_text("a,b\n1,5,x\n2,,y\n".replace(",", delimiter))
+    source = open_table(tmp_path / "a")
+    write_table(source.frame.fillna(7), None, source, local=True)
+    assert capsys.readouterr().out == ",a,b\n1,5,x\n2,7,y\n".replace(",", delimiter)
+    write_table(source.frame, tmp_path / "b.csv", source, local=True)
+    assert (tmp_path / "b.csv").read_text()[0] == delimiter.replace("\t", ",")
+
+
+def test_a_column_of_moments_has_one_spelling_in_csv(capsys):
+    write_table(pd.DataFrame({"seen": pd.to_datetime(["2020-01-01 00:00", None, "2020-01-02 10:30"])}), None)
+    assert capsys.readouterr().out == "seen\n2020-01-01 00:00:00\nNA\n2020-01-02 10:30:00\n"
+
+
 def test_new_numbers_in_csv_are_spelled_like_their_neighbours(tmp_path, capsys):
     (tmp_path / "a.csv").write_text("a,b,c,d\n2.25,64.0,64,?\n3.00,NA,,x\n,65.0,1e2,\n")
     source = open_table(tmp_path / "a.csv")
@@ -288,7 +303,9 @@ def test_an_output_that_cannot_be_written_is_refused_beforehand(name, rows, mess
 def test_no_name_or_value_is_a_formula_or_link_in_a_workbook(tmp_path):
     texts = ["=1+1", "{=A1}", "@SUM(A1)", "https://example.org", "<r><t>a</t></r>", "<r></c><f>1</f></r>"]
     write_table(pd.DataFrame([texts], columns=texts), tmp_path / "a.xlsx")
-    assert CalamineWorkbook.from_path(tmp_path / "a.xlsx").get_sheet_by_index(0).to_python() == [texts, texts]
+    assert CalamineWorkbook.from_path(tmp_path / "a.xlsx").get_sheet_by_index(
+        0, load_merged_cells=False
+    ).to_python() == [texts, texts]
     xml = zipfile.ZipFile(tmp_path / "a.xlsx").read("xl/worksheets/sheet1.xml")
     assert b"<f>" not in xml
     assert b"hyperlink" not in xml
@@ -301,7 +318,9 @@ def test_a_workbook_of_tables_has_legal_sheets_and_the_same_bytes_each_time(tmp_
         write_workbook({"a/b" + "c" * 40: table, "none": pd.DataFrame()}, tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     book = CalamineWorkbook.from_filelike(io.BytesIO((tmp_path / "a").read_bytes()))
-    assert {name: book.get_sheet_by_name(name).to_python()[1:] for name in book.sheet_names} == {
+    assert {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()[1:] for name in book.sheet_names
+    } == {
         "a_b" + "c" * 28: [["inf", "(1, 2)"], ["", 3]],
         "a_b" + "c" * 26 + " 2": [[1.5, "1850-01-01"]],
         "none": [],

@@ -16,6 +16,7 @@ from gapfit.errors import counted
 from gapfit.report import write_profile_report
 from gapfit.report.cohort import cohort_drawings
 from gapfit.report.page import Drawings
+from gapfit.report.site_audit import site_tables
 from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
 
 _FOLLOW_UP = ("horizon", "censored", "competing", "median_follow_up")
@@ -82,6 +83,7 @@ class Profile(Displayed):
                 "little": {"statistic": little.statistic, "df": little.df, "p": little.p},
                 "findings": [finding.message for finding in self.findings],
                 "questions": [question.message for question in self.questions],
+                **{name: table.to_dict("records") for name, table in site_tables(overview.by_site).items()},
             }
             write_summary(folder, summary)
             write_profile_report(folder, overview, self.name)

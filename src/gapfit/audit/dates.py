@@ -30,6 +30,8 @@ _FORMS = [
     rf"\d\d?-(?:{_BRIEF})|(?:{_BRIEF})-\d\d",
     rf"{_RECENT}(?:[-/][01]\d|[-/ ]?[qwm]\d\d?|[01]\d[0-3]\dt\d+z?)|(?:[01]?\d[-/]|q[1-4][-/ ]){_RECENT}",
     r"\d{4} ?[年년] ?\d\d? ?[月월] ?(?:\d\d? ?[日일])?",
+    # A time of day. Its hour has two digits, unlike the titre 1:40.
+    r"[0-2]\d:[0-5]\d(?::[0-5]\d)?",
 ]
 DATE = rf"(?:[a-zéá]{{2,10}}\.?,? )?(?:{'|'.join(_FORMS)})(?:(?:[t:_]|,? +(?:at )?)\d\d?[:.h]\d\d.*)?"
 """A date as text, in any case, perhaps between a weekday and a time of day."""

@@ -98,6 +98,17 @@ def missing_codes(texts: list[str] | None) -> dict[str, list[str]]:
     return codes
 
 
+def pairs(name: str, texts: list[str] | None) -> dict[str, str]:
+    """The option `--name`, given as COL=V,.."""
+    values: dict[str, str] = {}
+    for item in split_list(texts):
+        column, _, value = (part.strip() for part in item.partition("="))
+        if not column or not value or column in values:
+            raise InputError(f"--{name} was given {item!r}. Give each column once, with one value: --{name} COL=V.")
+        values[column] = value
+    return values
+
+
 def command_line(context: typer.Context) -> str:
     """The command as it was given, quoted for a shell."""
     words = ["gapfit", str(context.info_name)]

@@ -58,9 +58,15 @@ def show_comparison(result: "Comparison") -> None:
     if not result.verdict.useful:
         table = table.assign(standing=table["standing"].replace("recommended", "chosen, not useful"))
     formats = {"Brier": "{:.4f}".format, "slope": "{:.2f}".format}
+    if result.analysis.sites:
+        print("Ranking on held-out sites:")
     print(table.rename(columns=names).to_string(index=False, formatters=formats, float_format="{:.3f}".format))
     for failed in result.summary["failed"]:
         print(f"Failed: {failed['strategy']} with {failed['learner']}. {failed['reason']}")
+    for groups in (result.sites, result.subgroups):
+        if groups is not None:
+            shown = groups[["column", "group", "patients", "events", "auroc", "oe_ratio", "slope", "too_small"]]
+            print("\n" + shown.to_string(index=False, float_format="{:.2f}".format, na_rep="-", max_rows=30))
     print(f"\n{result.verdict}\n")
     assert result.folder is not None
     print(f"Report: {result.folder / 'report.html'}")

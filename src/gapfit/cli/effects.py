@@ -5,7 +5,6 @@ from typing import Annotated, Any
 import typer
 
 from gapfit.cli import common as option
-from gapfit.errors import InputError
 from gapfit.options import split_list
 
 
@@ -40,22 +39,12 @@ def effects(
     """
     from gapfit.api import effects as api
 
-    model: dict[str, Any] = {"reference": _pairs("reference", reference), "per": _pairs("per", per)}
+    model: dict[str, Any] = {"reference": option.pairs("reference", reference), "per": option.pairs("per", per)}
     model |= {"terms": split_list(terms), "delta": _grids(delta), "method": method, "m": m, "seed": seed}
     with option.asking(context):
         result = api.effects(data, outcome, **model, **cohort)
     print(result, end="\n\n")
     print(f"Report: {result.save(out) / 'report.html'}")
-
-
-def _pairs(name: str, texts: list[str] | None) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for item in split_list(texts):
-        column, _, value = (part.strip() for part in item.partition("="))
-        if not column or not value or column in pairs:
-            raise InputError(f"--{name} was given {item!r}. Give each column once, with one value: --{name} COL=V.")
-        pairs[column] = value
-    return pairs
 
 
 def _grids(texts: list[str] | None) -> dict[str, list[str]]:

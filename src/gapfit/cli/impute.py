@@ -8,8 +8,6 @@ from typing import Annotated, Any
 import typer
 
 from gapfit.cli import common as option
-from gapfit.cli.common import missing_codes
-from gapfit.cli.effects import _pairs
 from gapfit.errors import InputError
 from gapfit.options import split_list
 
@@ -56,8 +54,8 @@ def impute(
     check_output(mask)
     if save and imputer:
         raise InputError("--imputer fits nothing, so there is nothing new to --save. Leave one of them out.")
-    settings: dict[str, Any] = {"methods": _pairs("column-method", column_method), "bounds": _bounds(bounds)}
-    settings |= {"missing": missing_codes(missing), "leave": split_list(leave), "ignore": split_list(ignore)}
+    settings: dict[str, Any] = {"methods": option.pairs("column-method", column_method), "bounds": _bounds(bounds)}
+    settings |= {"missing": option.missing_codes(missing), "leave": split_list(leave), "ignore": split_list(ignore)}
     settings |= {"keep": split_list(keep), "id": id, "sweeps": sweeps, "repeats": repeats, "seed": seed}
     settings |= {"categories": split_list(categories), "sheet": sheet, "encoding": encoding}
     result = complete(data, method, m=m, reusable=save is not None, imputer=imputer, **settings)
@@ -76,7 +74,7 @@ def impute(
 
 def _bounds(texts: list[str] | None) -> dict[str, list[str | None]]:
     bounds = {}
-    for column, span in _pairs("bounds", texts).items():
+    for column, span in option.pairs("bounds", texts).items():
         if span.count(":") != 1:
             raise InputError(
                 f"--bounds was given {span!r} for {column!r}. Give LOW:HIGH, as in chol=100:600 or age=18:."

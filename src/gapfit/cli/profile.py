@@ -35,6 +35,10 @@ def profile(
             columns={"share_events": "with event", "share_non_events": "without"}
         )
         print(table.to_string(index=False, float_format="{:.1%}".format), end="\n\n")
+    if overview.by_site and len(by_site := overview.by_site.missing):
+        shares = by_site.pivot_table("share", "column", "site", sort=False)
+        shares = shares.rename_axis(index=None, columns="missing at")
+        print(shares.to_string(float_format="{:.0%}".format, max_cols=8), end="\n\n")
     print(textwrap.fill(overview.missingness.little_summary, 80), end="\n\n")
     notes = [finding.message for finding in result.findings]
     questions = [f"{question.message} Suggested: {question.answer}" for question in result.questions]

@@ -105,6 +105,9 @@ def is_text(cells: pd.Series) -> bool:
 
 def as_text(cells: pd.Series) -> pa.Array:
     """Any column as text, with "" for a gap. Numbers take their shortest exact spelling."""
+    if cells.dtype.kind == "M":
+        # All with a time of day or none, since R drops every time if one is lacking.
+        cells = cells.astype(str).where(cells.notna()).astype("string")
     if not is_text(cells) and cells.dtype.kind not in "fiu":
         return pa.array([spell(cell) for cell in cells.to_numpy(object)], pa.string())
     values = pa.array(cells)

@@ -44,7 +44,8 @@ def read_delimited(data: bytes, encoding: str | None, keep_empty_rows: bool) -> 
     columns = text.regular_columns() or text.columns()
     grid = find_grid(text.header, columns, text.line_of, "line", keep_empty_rows)
     cells = {name: as_series(grid.take(columns[position])) for name, position in grid.positions.items()}
-    return Stored("text", cells, place=grid.place, delimiter=delimiter or ",")
+    counter = as_series(grid.take(columns[0])) if grid.is_counted else None
+    return Stored("text", cells, place=grid.place, delimiter=delimiter or ",", counter=counter)
 
 
 def _in_utf8(data: bytes, encoding: str | None) -> bytes:
@@ -143,7 +144,7 @@ class _Text:
 
     def _body(self) -> Iterator[Row]:
         """The rows under the header. A blank line is none, except between the values of a single column."""
-        blanks = []
+        blanks: list[int] = []
         for row in self._rows():
             if row.line <= self.header.line:
                 continue

@@ -39,6 +39,8 @@ class Grid:
     positions: dict[str, int]
     rows: np.ndarray
     place: Place
+    is_counted: bool
+    """Whether the first column was left out because it has no name and only counts the rows."""
 
     def take(self, column: Any) -> Any:
         return column if len(column) == len(self.rows) else column.take(self.rows)
@@ -101,7 +103,7 @@ def find_grid(
         _check_first_row([sample[j] for j in kept], place)
         last = int(np.flatnonzero(filled[rows])[-1])
         _check_last_row([columns[j] for j in kept], int(rows[last]), lambda: place(last))
-    return Grid({names[j]: j for j in kept}, rows, place)
+    return Grid({names[j]: j for j in kept}, rows, place, is_counted=used[0] and 0 not in kept)
 
 
 def _patient_rows(filled: np.ndarray, keep_empty: bool) -> np.ndarray:

@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -71,24 +72,14 @@ def write_table(
 
     `like` is the file that the frame came from, whose row numbers its index still holds. Each cell that has not
     changed is then written as that file had it, and each column with its labels. In CSV, `gap` is the mark for
-    every gap, whatever the file had: R needs "NA". With `local`, a CSV with decimal commas keeps them, and its
-    semicolons.
+    every gap, whatever the file had: R needs "NA". With `local`, a text file keeps its delimiter, its
+    decimal commas and its unnamed row numbers.
     """
     kind, names = _format_of(out), check_output(out, frame.columns, len(frame))
     repeated = frame.columns.duplicated()
     columns = (_Column(cells, None if repeated[j] else like) for j, (_, cells) in enumerate(frame.items()))
-    commas = local and like is not None and _has_decimal_commas(like)
-    delimiter = ";" if commas and like is not None and like.stored.delimiter == ";" else ","
-    if out is None or str(out) == STDIN:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
-        sys.stdout.writelines(_text(names, columns, delimiter, gap, commas))
-        return
     if kind == "text":
-        name = Path(out).name.lower()
-        delimiter = "\t" if ".tsv" in Path(name).suffixes[-2:] else delimiter
-        data = b"".join(map(str.encode, _text(names, columns, delimiter, gap, commas)))
-        write_atomically(out, gzip.compress(data, 6, mtime=0) if name.endswith(".gz") else data)
+        _write_text(out, names, columns, gap, frame.index, like if local else None)
         return
     typed = [column.typed(kind) for column in columns]
     values = [cells for cells, _ in typed]
@@ -107,6 +98,26 @@ def write_table(
         from gapfit.data.parquet import parquet_bytes
 
         write_atomically(out, parquet_bytes(names, values))
+
+
+def _write_text(
+    out: Out, names: list[str], columns: Iterable["_Column"], gap: str | None, rows: pd.Index, local: Source | None
+) -> None:
+    suffixes = Path(Path(out or "").name.lower()).suffixes[-2:]
+    delimiter = (local and local.stored.delimiter) or ","
+    # A name that says which delimiter to expect must not lie.
+    if ".tsv" in suffixes or (".csv" in suffixes and delimiter != ";"):
+        delimiter = "\t" if ".tsv" in suffixes else ","
+    if local and local.stored.counter is not None and rows.equals(local.frame.index):
+        names, columns = ["", *names], chain([_Column(local.stored.counter, None)], columns)
+    blocks = _text(names, columns, delimiter, gap, local is not None and _has_decimal_commas(local))
+    if out is None or str(out) == STDIN:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.writelines(blocks)
+    else:
+        data = b"".join(map(str.encode, blocks))
+        write_atomically(out, gzip.compress(data, 6, mtime=0) if suffixes[-1:] == [".gz"] else data)
 
 
 def _has_decimal_commas(like: Source) -> bool:

@@ -37,7 +37,8 @@ class Layout(Storable):
     @classmethod
     def of_numbers(cls, low: np.ndarray, high: np.ndarray) -> "Layout":
         """Continuous columns with these ranges."""
-        return cls(np.zeros(len(low), dtype=np.int64), *np.zeros((2, len(low)), dtype=bool), low, high)
+        nominal, whole = np.zeros((2, len(low)), dtype=bool)
+        return cls(np.zeros(len(low), dtype=np.int64), nominal, whole, low, high)
 
     def check_loaded(self) -> None:
         require(all(entries.shape == (len(self.levels),) for entries in vars(self).values()))

@@ -75,7 +75,7 @@ def _described(cells: pd.Series, facts: Any) -> tuple[pd.Series, Variable]:
 def _first_days(periods: pd.Series, unit: str) -> pd.Series:
     """Stata counts weeks, months, quarters and half-years from 1960."""
     years, within = np.divmod(periods.fillna(0).to_numpy(np.int64), {"w": 52, "m": 12, "q": 4, "h": 2}[unit])
-    step = np.timedelta64(*{"w": (7, "D"), "m": (1, "M"), "q": (3, "M"), "h": (6, "M")}[unit])
+    step = np.timedelta64(7, "D") if unit == "w" else np.timedelta64({"m": 1, "q": 3, "h": 6}[unit], "M")
     return pd.Series((np.datetime64("1960") + years + within * step).astype("datetime64[us]")).where(periods.notna())
 
 

@@ -35,6 +35,8 @@ class Stored:
     variables: dict[str, Variable] = field(default_factory=dict)
     place: Place = lambda row: f"data row {row + 1}"
     delimiter: str | None = None
+    counter: pd.Series | None = None
+    """A text file's unnamed first column, if it only counts the rows and so is none of `columns`."""
 
 
 @contextmanager
