@@ -111,7 +111,7 @@ def with_codes(cells: pd.Series, values: Sequence[Any]) -> list[Any]:
     return [*values, *(each for label in labels for each in (label, codes[label]) if each not in values)]
 
 
-def blank_codes(frame: pd.DataFrame, codes: Mapping[Hashable, Iterable[Hashable]]) -> pd.DataFrame:
+def blank_codes(frame: pd.DataFrame, codes: Mapping[Any, Iterable[Hashable]]) -> pd.DataFrame:
     """A copy in which each column's codes for "missing" are gaps. Columns that it lacks are skipped."""
     frame = frame.copy(deep=False)
     for position, values in zip(find_columns(codes, list(frame.columns)), codes.values(), strict=True):

@@ -78,7 +78,7 @@ def write_table(
     kind, names = _format_of(out), check_output(out, frame.columns, len(frame))
     repeated = frame.columns.duplicated()
     columns = (_Column(cells, None if repeated[j] else like) for j, (_, cells) in enumerate(frame.items()))
-    if kind == "text":
+    if out is None or kind == "text":
         _write_text(out, names, columns, gap, frame.index, like if local else None)
         return
     typed = [column.typed(kind) for column in columns]

@@ -48,7 +48,7 @@ class Source:
     stored: Stored
     """The cells as the file holds them, for writing them back unchanged."""
 
-    def verbatim(self, names: list[str]) -> "Source":
+    def verbatim(self, names: Sequence[Any]) -> "Source":
         """These columns alone, as `text` would have given them."""
         variables = {name: each for name, each in self.stored.variables.items() if name in names}
         part = replace(self.stored, columns={name: self.stored.columns[name] for name in names}, variables=variables)
