@@ -62,6 +62,10 @@ def main(arguments: list[str] | None = None) -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        advice = "Use fewer rows, columns, draws (-m) or --jobs."
+        print(f"Error: This job needs more memory than the machine has. {advice}", file=sys.stderr)
+        sys.exit(2)
     finally:
         log.removeHandler(notes)
         log.setLevel(level)

@@ -32,7 +32,7 @@ from gapfit.model.target import Recorded
 from gapfit.registry import build
 from gapfit.resample.search import Tuning
 from gapfit.seeds import resolve_seed
-from gapfit.storable import Storable
+from gapfit.storable import Storable, require
 
 _Target = tuple[str, float | None, int, np.ndarray]
 """What the risk is of, in words; the horizon; the event's place among the classes; and the classes."""
@@ -260,6 +260,13 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         """Write one file for `gapfit.load`. A method that keeps patients' rows needs `store_rows=True`."""
         check_is_fitted(self)
         write_archive(self, path, store_rows)
+
+    def check_loaded(self) -> None:
+        rows = self.schema_.layout.trial_rows()
+        require(all(bounds.shape == rows[0].shape for bounds in vars(self.limits_).values()))
+        rows = rows[~np.isnan(rows).any(axis=1)] if self.ensemble_.complete_only else rows
+        risks = self._risks(rows)
+        require(((risks >= 0) & (risks <= 1)).all())
 
     def _risks(self, values: np.ndarray) -> np.ndarray:
         return self.ensemble_.predict_risk(self.impute(values))
