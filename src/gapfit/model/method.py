@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from gapfit.data.outcome import Binary
 from gapfit.errors import InputError, listing, suggestion
-from gapfit.learn import LEARNERS, Learner
+from gapfit.learn import LEARNERS, Learner, Stack
 from gapfit.learn.calibration import CALIBRATIONS
 from gapfit.metrics import METRICS
 from gapfit.model.strategy import Strategy
@@ -41,7 +41,8 @@ class Method:
         if self.pool_by not in ("mean", "median"):
             raise InputError(f"Risks cannot be pooled by {self.pool_by!r}. Use 'mean' or 'median'.")
         if self.search is True and self.learner.settings_to_try(None, 1) == [{}]:
-            raise InputError("This learner has no search space of its own. Give tune={'setting': [values]}.")
+            other = " For a stack, give it search=True." * isinstance(self.learner, Stack)
+            raise InputError("This learner has no search space of its own. Give tune={'setting': [values]}." + other)
         if self.calibration is not None and self.calibration not in CALIBRATIONS:
             raise InputError(
                 f"There is no calibration {self.calibration!r}. {suggestion(self.calibration, CALIBRATIONS)}"
@@ -70,6 +71,8 @@ class Method:
     def check_outcome(self, kind: type) -> None:
         """Refuse an outcome of a class that the learner, or the metric that tunes it, is not made for."""
         noun = "a yes/no outcome" if issubclass(kind, Binary) else "a time-to-event outcome"
+        if isinstance(self.learner, Stack) and (objection := self.learner.objection(kind)):
+            raise InputError(objection)
         if not self.learner.takes(kind):
             able = [name for name, learner in LEARNERS.items() if learner().takes(kind)]
             given = type(getattr(self.learner, "estimator", self.learner))

@@ -31,7 +31,9 @@ def rule_table(ensemble: Ensemble, schema: Schema, strategy: Strategy) -> pd.Dat
         column = schema.columns[cue.column]
         if not column.levels:
             return f"{column.name} {'>' if cue.above == answer else '≤'} {_number(cue.threshold)}"
-        chosen = cue.gives(answer, np.tile(np.arange(len(column.levels), dtype=float)[:, None], len(sources)))
+        # Where a study pools rare levels, the highest code stands for them all.
+        codes = np.minimum(np.arange(len(column.levels), dtype=float), schema.layout.high[cue.column])
+        chosen = cue.gives(answer, np.tile(codes[:, None], len(sources)))
         return f"{column.name} {_among(column.levels, chosen)}"
 
     exits = [
