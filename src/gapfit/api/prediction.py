@@ -49,7 +49,7 @@ def predict_file(
     elif not (ids := [columns[place] for place in find_columns(known, columns) if place is not None]):
         predictors = find_columns(model.schema_.names, columns)
         ids = [name for place, name in enumerate(columns) if place not in predictors and is_identifier_name(name)][:1]
-    carried = source.verbatim(list(map(str, ids)))
+    carried = source.verbatim(ids)
     check_output(out, [*ids, "risk", "note"], len(source.frame))
     model, frame = model.set_params(id_columns=ids), source.frame.assign(**carried.frame)
     table = explain_risks(model, frame, threshold).table if explain or threshold is not None else model.assess(frame)

@@ -58,4 +58,6 @@ def _number(value: float) -> str:
 
 def _among(levels: list[Any], chosen: np.ndarray) -> str:
     inside, outside = ([str(levels[code]) for code in np.flatnonzero(side)] for side in (chosen, ~chosen))
-    return "is " + " or ".join(inside) if len(inside) <= max(len(outside), 3) else "is not " + " or ".join(outside)
+    if len(inside) <= max(len(outside), 3):
+        return "is " + " or ".join(inside)
+    return ("is not " if len(outside) == 1 else "is none of ") + ", ".join(outside)
