@@ -96,7 +96,8 @@ def timed(function, *arguments):
 
 
 def measure(name, training, new, truth):
-    ours_ms, (fitted, ours) = timed(run_ours, make_learner(name), training, new)
+    learner = make_learner(name, **({"calibrate": True} if name == "sda" else {}))
+    ours_ms, (fitted, ours) = timed(run_ours, learner, training, new)
     # The peer's dummies are made off the clock.
     design = Design.learn(training.values, training.layout)
     matrix, new = (design.matrix(values)[:, 1:] for values in (training.values, new))

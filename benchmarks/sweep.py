@@ -48,11 +48,11 @@ SUBSETS = [subset for size in range(2, 9) for subset in itertools.combinations(r
 NAMES = ["logistic", "naive-bayes", "forest", "sda", "pls", "knn", "svm", "mlp"]
 
 
-def simulate():
-    rng = np.random.default_rng(0)
-    values = 0.8 * rng.normal(size=(PATIENTS, FEATURES)) + rng.normal(size=(PATIENTS, 4)).repeat(10, axis=1) * 0.6
-    died = rng.random(PATIENTS) < expit(-1.3 + 0.5 * values[:, :12:2].sum(axis=1))
-    cardiac = rng.random(PATIENTS) < expit(-0.9 + 0.4 * values[:, 8:24:4].sum(axis=1) + 0.4 * values[:, 0] ** 2)
+def simulate(rows=PATIENTS, seed=0):
+    rng = np.random.default_rng(seed)
+    values = 0.8 * rng.normal(size=(rows, FEATURES)) + rng.normal(size=(rows, 4)).repeat(10, axis=1) * 0.6
+    died = rng.random(rows) < expit(-1.3 + 0.5 * values[:, :12:2].sum(axis=1))
+    cardiac = rng.random(rows) < expit(-0.9 + 0.4 * values[:, 8:24:4].sum(axis=1) + 0.4 * values[:, 0] ** 2)
     return values, died, cardiac
 
 
@@ -124,19 +124,18 @@ def own_sweep(X, y, new, tuning):
     return stack
 
 
-def scaled(sweep, sample, *options):
+def scaled(sweep, sample, *options, validation=PATIENTS - TRAINING):
     """CPU seconds of the whole sweep by meta-learner, and the sampled stacks' mean validation AUROC."""
-    values, died, _ = simulate()
-    values = values[:, :30]
+    (values, died, _), (new, truth, _) = simulate(), simulate(validation, seed=1)
     chosen = [SUBSETS[place] for place in np.random.default_rng(0).choice(len(SUBSETS), sample, replace=False)]
     start = time.process_time()
-    stack = sweep(values[:TRAINING], died[:TRAINING], values[TRAINING:], *options)
+    stack = sweep(values[:TRAINING, :30], died[:TRAINING], new[:, :30], *options)
     rows = {"base layer": (CELLS * (time.process_time() - start), np.nan)}
     for meta, name in enumerate(NAMES):
         start = time.process_time()
         risks = [stack(meta, subset) for subset in chosen]
         seconds = (time.process_time() - start) / sample * len(SUBSETS) * CELLS
-        rows[name] = seconds, np.mean([roc_auc_score(died[TRAINING:], each) for each in risks])
+        rows[name] = seconds, np.mean([roc_auc_score(truth, each) for each in risks])
     return pd.DataFrame(rows, index=["CPU s", "AUROC"]).T
 
 
@@ -154,6 +153,9 @@ def main():
     whole = run_recipe(options.jobs) if "recipe" in options.only else None
     if "peer" in options.only:
         ours, theirs = scaled(own_sweep, options.sample, Tuning("kappa", 5, 1, 3)), scaled(stock_sweep, options.sample)
+        # The paper's 75 validation patients cannot tell two models apart, so accuracy comes from a second, untimed run.
+        ours["AUROC"] = scaled(own_sweep, options.sample, Tuning("kappa", 5, 1, 3), validation=2000)["AUROC"]
+        theirs["AUROC"] = scaled(stock_sweep, options.sample, validation=2000)["AUROC"]
         print(pd.concat({"gapfit": ours, "scikit-learn": theirs}, axis=1).round(3).to_string(na_rep=""))
         own, peer = ours["CPU s"], theirs["CPU s"]
         print(f"loop: {own.sum():,.0f} against {peer.sum():,.0f} CPU s, {peer.sum() / own.sum():.0f}x")

@@ -116,3 +116,9 @@ def test_recalibration_finds_the_true_line_and_never_reverses_the_order():
     line = Recalibration.learn(scores, event, prior_sd=0.3)
     assert (line.intercept, line.slope) == pytest.approx((-1, 0.5), abs=0.05)
     assert Recalibration.learn(-scores, event, prior_sd=0.3).slope > 0
+
+
+def test_tuning_leaves_a_setting_that_the_user_fixed():
+    frame, died, _ = cohort(200)
+    fixed = RiskModel("mean", make_learner("logistic", penalty=0), tune=True).fit(frame, died)
+    assert fixed.ensemble_.members[0].penalty_ == 0

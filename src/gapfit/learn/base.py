@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from gapfit.data.outcome import Binary, Outcome
 from gapfit.data.schema import Layout
@@ -47,6 +47,14 @@ class Learner(BaseEstimator, Storable):
     def settings_to_try(self, length: int | None, width: int) -> list[dict[str, Any]]:
         """At most `length` settings that span its search space, for a table of `width` columns. None is all."""
         return spread(combinations(self.search_space), length)
+
+    def candidates(self, length: int | None, width: int) -> list[Self]:
+        """Copies under each of `settings_to_try`. A setting that its user moved from the default stays there."""
+        if (tried := self.settings_to_try(length, width)) == [{}]:
+            return [self]
+        given, plain = self.get_params(), type(self)().get_params()
+        free = [{name: value for name, value in each.items() if given[name] == plain[name]} for each in tried]
+        return [clone(self).set_params(**each) for place, each in enumerate(free) if each not in free[:place]]
 
     @property
     def summary(self) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import logit
-from sklearn.base import clone
 
 from gapfit.data.schema import Layout
 from gapfit.errors import InputError
@@ -35,13 +34,7 @@ class Layer:
     seed: int
 
     def candidates(self, learner: Learner) -> list[Learner]:
-        """The learner under each of its searched settings. One that its user moved from the default stays there."""
-        tried = learner.settings_to_try(self.tuning.length, self.training.values.shape[1]) if self.search else [{}]
-        if tried == [{}]:
-            return [learner]
-        given, plain = learner.get_params(), type(learner)().get_params()
-        free = [{name: value for name, value in each.items() if given[name] == plain[name]} for each in tried]
-        return [clone(learner).set_params(**each) for place, each in enumerate(free) if each not in free[:place]]
+        return learner.candidates(self.tuning.length, self.training.values.shape[1]) if self.search else [learner]
 
     def choose(self, candidates: Sequence[Learner]) -> Choice[Learner]:
         """The best of one learner's candidates, with its held-out risks."""

@@ -61,11 +61,9 @@ class Method:
         """The learner under each of the searched settings, for a table of `width` columns."""
         if not self.search:
             return [self.learner]
-        length = self.tuning.length
-        if isinstance(self.search, dict):
-            tried = spread(combinations(self.search), length)
-        else:
-            tried = self.learner.settings_to_try(length, width)
+        if not isinstance(self.search, dict):
+            return self.learner.candidates(self.tuning.length, width)
+        tried = spread(combinations(self.search), self.tuning.length)
         return [clone(self.learner).set_params(**settings) for settings in tried]
 
     def check_outcome(self, kind: type) -> None:
