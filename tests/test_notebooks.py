@@ -1,6 +1,7 @@
 """Results as a notebook shows them."""
 
 import io
+from pathlib import Path
 
 import matplotlib
 import pandas as pd
@@ -26,6 +27,7 @@ RESULTS = {
     "comparison": lambda: gapfit.compare(FRAME, "died", strategies="mean", learners="logistic", repeats=1, jobs=1),
     "profile": lambda: gapfit.profile(FRAME, "died"),
     "effects": lambda: gapfit.effects(FRAME, "died", m=3),
+    "model": lambda: gapfit.describe(gapfit.fit(FRAME, "died", strategy="mean", learner="logistic")),
     "simulation": lambda: study(ARM),
     "sweep": lambda: study(SWEEP),
 }
@@ -55,6 +57,21 @@ def test_a_plot_is_the_reports_figure_and_the_callers_to_change():
     axes.set_title("Mine")
     assert figure._repr_png_() != before
     assert profile.plot("missing_by_column").axes[0].get_title() == ""
+
+
+def test_a_model_is_described_by_its_training_rows():
+    described = gapfit.describe(gapfit.fit(FRAME, "died", strategy="knn", learner="forest"))
+    predictors = described.predictors.set_index("column")
+    assert predictors["missing"].to_dict() == pytest.approx(FRAME.drop(columns="died").isna().mean().to_dict())
+    assert predictors.loc["sbp", "values"] == f"{FRAME['sbp'].min():g} to {FRAME['sbp'].max():g}"
+    assert "It keeps the training patients' rows" in repr(described)
+    assert described.equation is None
+
+
+def test_a_model_of_the_first_format_is_described_without_shares():
+    described = gapfit.describe(Path(__file__).parent / "formats" / "1" / "mice-logistic.gapfit")
+    assert described.predictors["missing"].isna().all()
+    assert "intercept" in described._repr_html_()
 
 
 def test_a_figure_that_does_not_exist_is_refused_by_name():

@@ -11,6 +11,7 @@ _HOMES = {
     "TimeToEvent": "data.time_to_event",
     "compare": "api.comparison",
     "complete": "api.imputation",
+    "describe": "api.description",
     "effects": "api.effects",
     "equation": "model.equation",
     "explain": "api.explanation",
