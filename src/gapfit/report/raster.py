@@ -67,10 +67,11 @@ def _painted(figure: Figure, dpi: int) -> FigureCanvasAgg:
     for text in figure.findobj(Text):
         text.set_fontfamily(_installed_fonts())
     # Margins are made for Arial. Where only a wider font is installed, a label must shrink rather than be cut.
-    for text in [*figure.texts, *(text for axes in figure.axes for text in axes.texts if text.get_ha() == "right")]:
-        box = text.get_window_extent()
+    labels = [text for axes in figure.axes for text in axes.texts if text.get_horizontalalignment() == "right"]
+    for text in [*figure.texts, *labels]:
+        box, ends = text.get_window_extent(), 1 + (text.get_horizontalalignment() == "center")
         if (cut := max(-box.x0, box.x1 - figure.bbox.width)) > 0 and cut < box.width / 4:
-            text.set_fontsize(text.get_fontsize() * (1 - (1 + (text.get_ha() == "center")) * cut / box.width) - 0.1)
+            text.set_fontsize(text.get_fontproperties().get_size() * (1 - ends * cut / box.width) - 0.1)
     canvas.draw()
     return canvas
 

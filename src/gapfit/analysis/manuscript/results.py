@@ -108,12 +108,12 @@ def selection(facts: Facts) -> list[str]:
 
 
 def performance(facts: Facts) -> list[str]:
-    scores = facts.analysis.performance.set_index("metric")[["estimate", "low", "high"]]
+    scores = facts.analysis.performance.set_index("metric").to_dict("index")
     figures = [
         f"{'the ' * (metric != 'harrell_c')}{label} {'was ' * (metric == 'auroc')}"
-        + estimated(*scores.loc[metric], decimals, "95% CI " * (metric == "auroc"))
+        + estimated(row["estimate"], row["low"], row["high"], decimals, "95% CI " * (metric == "auroc"))
         for metric, (label, decimals) in _REPORTED.items()
-        if metric in scores.index
+        if (row := scores.get(metric))
     ]
     corrected = " and after correction for selection" * (len(facts.analysis.ranking) > 1)
     return [f"In held-out {'sites' if facts.analysis.sites else 'patients'}{corrected}, {series(figures)}."]
