@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -142,3 +143,11 @@ def test_report_redoes_the_files_without_the_data_and_keeps_what_an_author_wrote
     assert command("report", folder).code == 0
     after = {path.name: path.read_bytes() for path in drafts.glob("[!.]*")}
     assert after == before | {"methods-edited-1.txt": b"A week's work."}
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_text("not a model")])
+def test_report_needs_no_model_and_leaves_its_equation(binary, tmp_path, lose):
+    shutil.copytree(binary.folder, folder := tmp_path / "copy")
+    lose(folder / "model.gapfit")
+    assert command("report", folder).code == 0
+    assert (folder / "manuscript" / "equation.txt").read_text() == f"{binary.manuscript.equation}\n"

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -173,9 +174,13 @@ class Comparison(Result, Displayed):
     @cached_property
     def manuscript(self) -> Manuscript:
         """Drafts of the methods and results, Table 1, the TRIPOD+AI checklist, and any equation."""
-        has_model = self.refitted is not None or (self.folder and (self.folder / "model.gapfit").exists())
+        model = self.refitted
+        if model is None and self.folder:
+            # A file that was not saved, or holds another library's types, costs only the equation.
+            with suppress(InputError):
+                model = self.model
         facts = Facts(self.stored.manifest, self.analysis, self.refits, self.size, len(self._failed()))
-        return write_up(facts, self.model if has_model else None)
+        return write_up(facts, model)
 
     def _shown(self) -> Shown:
         ranking = self.ranking[["strategy", "learner", "brier", "scaled_brier", "auroc", "slope", "standing"]]
