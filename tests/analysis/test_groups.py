@@ -58,7 +58,9 @@ def test_intervals_cover_the_truth_and_chance_is_not_called_a_fault(censoring):
     for metric, truth in truths.items():
         assert ((table[f"{metric}_low"] <= truth) & (truth <= table[f"{metric}_high"])).mean() >= 0.88
     assert (table.auroc_high - table.auroc_low).mean() < 0.22
-    assert sum("neither is beyond chance" in describe_worst(each, "site", lambda row: row.name) for each in tables) >= 2
+    assert (
+        sum("chance could explain both" in describe_worst(each, "site", lambda row: row.name) for each in tables) >= 2
+    )
 
 
 def test_copies_of_a_patient_narrow_no_interval():

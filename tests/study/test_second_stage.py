@@ -92,3 +92,11 @@ def test_a_failed_second_stage_leaves_the_comparison_standing(monkeypatch, tmp_p
     assert found.verdict.useful
     assert (found.unmeasured, found.importance) == (None, None)
     assert 'id="instability"' in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_slowest_imputers_use_three_folds_of_a_large_table(monkeypatch):
+    monkeypatch.setattr("gapfit.study.tasks._LARGE_TABLE", 100)
+    found = gapfit.compare(known(500), "y", **QUICK | {"strategies": "knn"})
+    assert set(found.importance.folds) == {3}
+    assert (found.refits.instability.refits, found.instability.rows.sum()) == (3, 300)
+    assert found.refits.instability.mean_absolute_change < 0.08

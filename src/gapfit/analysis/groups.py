@@ -159,10 +159,10 @@ def describe_worst(table: pd.DataFrame, noun: str, name: Callable[[Any], str]) -
         return f"Every {noun} is too small to judge."
     faults = [what for what, is_beyond in beyond.items() if is_beyond]
     if len(beyond) == 1:
-        outcome = f"this is {'' if faults else 'not '}beyond chance"
+        outcome = "does not explain this" if faults else "could explain this"
     else:
-        outcome = ["neither is", f"only the {''.join(faults)} is", "both are"][len(faults)] + " beyond chance"
-    sentences.append(f"Allowing for having picked the worst of {len(table)} {noun}s, {outcome}.")
+        outcome = ["could explain both", f"does not explain the {''.join(faults)}", "explains neither"][len(faults)]
+    sentences.append(f"Among {len(table)} {noun}s one must be worst; chance {outcome}.")
     if len(small := table[table["too_small"]]):
         which = name(small.iloc[0]) if len(small) == 1 else f"{len(small)} {noun}s"
         sentences.append(f"Too small to judge by AUROC: {which}.")

@@ -32,8 +32,8 @@ class InUse:
     importance_summary: str
 
 
-def analyse_stress(stress: pd.DataFrame, outcome: Outcome) -> InUse:
-    """From each fold's scores under each change, as `study.stress` gives them."""
+def analyse_stress(stress: pd.DataFrame, outcome: Outcome, folds: int) -> InUse:
+    """From each fold's scores under each change, as `study.stress` gives them for some or all of the `folds`."""
     given, null = stress[stress["change"] == "none"].set_index("fold"), null_brier(observed_risk(outcome))
     rows = given["rows"].to_numpy(float)
 
@@ -48,8 +48,7 @@ def analyse_stress(stress: pd.DataFrame, outcome: Outcome) -> InUse:
 
     def summarise(change: str, label: str) -> pd.DataFrame:
         losses = brier_losses(change)
-        # With one fold left there is no interval, and so no use for the size of its training set.
-        table = pd.DataFrame([corrected_t(each, rows, int(rows.sum()))[:3] for each in losses.to_numpy().T])
+        table = pd.DataFrame([corrected_t(each, rows, round(folds * rows.mean()))[:3] for each in losses.to_numpy().T])
         table = table.set_axis(["loss", "low", "high"], axis=1)
         table.insert(0, label, losses.columns.to_numpy(object))
         table["auroc_loss"] = mean_of_defined(by_fold(change, "auroc").rsub(given["auroc"], axis=0).to_numpy())
@@ -78,7 +77,7 @@ def _cost(row: Any) -> str:
 def _costliest(table: pd.DataFrame) -> str:
     row, spare = table.iloc[0], int((table["high"] < MARGIN).sum())
     text = f"If one predictor stopped being measured, {row['column']} would cost most: {_cost(row)}."
-    return text + f" Of the {len(table)}, {spare} could each go at a cost under {MARGIN}." * bool(spare)
+    return text + f" For {spare} of the {len(table)}, the cost is surely under {MARGIN}." * bool(spare)
 
 
 def _heaviest(table: pd.DataFrame) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from gapfit.analysis.in_use import InUse, analyse_stress
@@ -33,8 +34,9 @@ NO_REFITS = RefitAnalysis()
 
 def analyse_refits(held_out: HeldOut, chosen: Candidate, refits: Refits) -> RefitAnalysis:
     """`held_out` is from ordinary cross-validation, whose first repeat the refits share."""
-    risk = held_out.risks[held_out.candidates.index(chosen), 0]
+    risk, folds = held_out.risks[held_out.candidates.index(chosen), 0], held_out.folds[0]
+    refitted = np.isin(folds, refits.folds)
     return RefitAnalysis(
-        analyse_stress(refits.stress, held_out.outcome) if len(refits.stress) else None,
-        analyse_instability(risk, refits.risks, held_out.folds[0]),
+        analyse_stress(refits.stress, held_out.outcome, int(folds.max()) + 1) if len(refits.stress) else None,
+        analyse_instability(risk[refitted], refits.risks, folds[refitted]),
     )

@@ -88,7 +88,7 @@ def analyse_sites(held_out: HeldOut, sites: Sites, ranking: pd.DataFrame, seed: 
 def with_sites(verdict: Verdict, analysis: SiteAnalysis) -> Verdict:
     """The verdict, saying that it rests on held-out sites and what they showed."""
     count = len(analysis.sites)
-    few = ", and so few can tell only large differences" * (count < _FEW_SITES and bool(verdict.ties))
+    few = ", too few to show any but large differences" * (count < _FEW_SITES and bool(verdict.ties))
     validation = (
         f"The figures hold for these {count} sites, each scored by models that never saw it. {analysis.outlook}"
     )
@@ -147,7 +147,7 @@ def _against_mixed(both: pd.DataFrame, ratios: pd.DataFrame, favourite: int, cho
         if not ((excess := miscalibration(theirs) - miscalibration(ours)) > _NOTABLE_EXCESS).any():
             return text
         site = excess.idxmax()
-        return f"{text} and gives {site} an observed/expected ratio of {theirs[site]:.2f}, against {ours[site]:.2f}"
+        return f"{text}, with observed/expected {theirs[site]:.2f} in {site} (the chosen one has {ours[site]:.2f})"
 
     mixed = f"a scaled Brier score of {both['mixed_scaled_brier'][favourite]:z.3f}"
     if favourite != chosen:

@@ -36,6 +36,7 @@ class SubgroupAnalysis:
     """
     worst: str
     gap_summary: str
+    largest_change: str
 
     @property
     def headline(self) -> str:
@@ -59,10 +60,12 @@ def analyse_subgroups(held_out: HeldOut, groupings: Sequence[Grouping], chosen: 
     gaps["changed"] = (gaps["p_holm"] < 0.05) & (size >= 1)
     gaps = gaps.iloc[np.lexsort((-size, ~gaps["changed"]))].reset_index(drop=True)
     if rivals:
-        summary = _describe(gaps, own.strategy)
+        summary = _describe(gaps)
     else:
         summary = f"No other strategy was run with {own.learner}, so its effect on the gaps between groups is unknown."
-    return SubgroupAnalysis(table, gaps, describe_worst(table, "subgroup", _name), summary)
+    return SubgroupAnalysis(
+        table, gaps, describe_worst(table, "subgroup", _name), summary, _largest(gaps, own.strategy)
+    )
 
 
 def _name(row: Any) -> str:
@@ -81,18 +84,23 @@ def _gaps(groups: list[Group], rivals: dict[str, int], chosen: int) -> Iterator[
         yield group.column, group.label, judged[0].label, metric, strategy, before, after, change, *interval, p_value
 
 
-def _describe(gaps: pd.DataFrame, chosen: str) -> str:
+def _describe(gaps: pd.DataFrame) -> str:
     if gaps.empty:
         return "No column has two groups large enough to tell whether the strategy changes the gap between them."
-    changed, row = gaps[gaps["changed"]], gaps.iloc[0]
-    largest = (
-        f"{row['strategy']} in place of {chosen} takes the gap in {_LABELS[row['metric']]} between {_name(row)} and "
-        f"{row['reference']!r} from {row['chosen_gap']:z.3f} to {row['gap']:z.3f}, a change of "
-        f"{with_interval(row['change'], row['low'], row['high'])}."
-    )
-    if changed.empty:
-        return f"No strategy was shown to change a gap between groups by enough to matter. At most, {largest}"
+    if changed := int(gaps["changed"].sum()):
+        return (
+            f"The strategy changes the gap between groups in {changed} of {len(gaps)} contrasts, "
+            "allowing for their number."
+        )
+    return "No strategy was shown to change a gap between groups by enough to matter."
+
+
+def _largest(gaps: pd.DataFrame, chosen: str) -> str:
+    if gaps.empty:
+        return ""
+    row = gaps.iloc[0]
     return (
-        f"The strategy changes the gap between groups in {len(changed)} of {len(gaps)} contrasts, allowing for their "
-        f"number. Most of all, {largest}"
+        f"Using {row['strategy']} in place of {chosen} takes the gap in {_LABELS[row['metric']]} between {_name(row)} "
+        f"and {row['reference']!r} from {row['chosen_gap']:z.3f} to {row['gap']:z.3f}, a change of "
+        f"{with_interval(row['change'], row['low'], row['high'])}."
     )

@@ -15,12 +15,14 @@ from gapfit.registry import check_settings
 from gapfit.resample.search import combinations
 from gapfit.study.cohorts import CohortData
 from gapfit.study.entries import AS_GIVEN, REFERENCE, Catalogue, WrongKey, at_key
+from gapfit.study.size import check_size
 from gapfit.study.spec import Study
 
 
 def check_study(catalogue: Catalogue) -> None:
     """Refuse a study that names anything that does not exist, in any arm, before any work is done."""
     study = catalogue.study
+    check_size(study)
     makers = {
         "imputer": make_imputer,
         "learner": make_learner,

@@ -129,7 +129,7 @@ def _subgroups(cohort: Cohort, frame: pd.DataFrame, audit: Audit) -> list[Groupi
     for role in ("outcome", "time", "id"):
         if (name := getattr(audit.options, role)) in names:
             raise InputError(f"Both --{role} and --subgroups name {name!r}. Give a column one role.")
-    table = blank_codes(frame.iloc[audit.rows], audit.options.missing)
+    table = blank_codes(frame.iloc[audit.rows], dict(audit.options.missing.items()))
     return [read_subgroups(table[name], audit.groups) for name in names]
 
 
