@@ -51,7 +51,7 @@ def test_each_site_is_scored_by_a_model_that_saw_neither_it_nor_its_patients():
         )
         model.fit(X[train].dropna(axis=1, how="all"), frame.died[train], frame.mrn[train])
         np.testing.assert_allclose(held_out.risks[1, 0, test], model.predict_risk(X[test]), atol=1e-10)
-    assert "Calibration is worst in d: observed/expected 0.00" in result.verdict.sites
+    assert "Calibration is worst in site 'd': observed/expected 0.00" in result.verdict.sites
     findings = " ".join(result.summary["findings"])
     assert "The site is missing in 30 rows" in findings
     assert "same patient (20 patients)" in findings
@@ -148,12 +148,15 @@ def test_the_commands_write_a_folder_that_reruns_and_is_reported_without_the_dat
         ({"site": "center"}, "Did you mean 'centre'"),
         ({"site": "died"}, "Both --outcome and --site"),
         ({"subgroups": ["wards"]}, "Did you mean 'ward'"),
+        ({"subgroups": "codes", "drop": ["codes", "centre"]}, "holds lists"),
         ({"subgroups": "died"}, "Both --outcome and --subgroups"),
         ({"site": "centre"}, "Site 'a' cannot be held out: the other sites have 0 patients with the event"),
     ],
 )
 def test_bad_input_is_explained(options, message):
     frame = awkward().query("centre in ['a', 'd']").drop(columns="mrn")
+    if "drop" in options:
+        frame["codes"] = [[1, 2]] * len(frame)
     with pytest.raises(gapfit.InputError, match=message):
         gapfit.compare(frame, "died", **QUICK, keep_all=True, **options)
 

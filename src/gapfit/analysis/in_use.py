@@ -93,4 +93,6 @@ def _leaders(table: pd.DataFrame) -> str:
     if len(table) <= _LEADING:
         return text
     steady = leaders.loc[leaders["folds_leading"] == leaders["folds"], "column"].tolist()
-    return f"{text} Among the first three in every fold: {series(steady) if steady else 'none of them'}."
+    if not steady:
+        return f"{text} That is unstable: none of them is among the first three in every fold."
+    return f"{text} Among the first three in every fold: {series(steady)}."

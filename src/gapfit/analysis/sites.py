@@ -78,7 +78,7 @@ def analyse_sites(held_out: HeldOut, sites: Sites, ranking: pd.DataFrame, seed: 
         mixed_ranking=mixed_ranking.reset_index(drop=True),
         site_ranking=both.reset_index(drop=True),
         splits=int(held_out.folds.max()) + 1,
-        worst=describe_worst(table, "site", lambda row: row["group"]),
+        worst=describe_worst(table, "site", lambda row: f"site {row['group']!r}"),
         outlook=_outlook(new_site),
         against_mixed=_against_mixed(both, ratios, favourite, chosen),
         warnings=_warnings(sites.audit),
@@ -147,7 +147,9 @@ def _against_mixed(both: pd.DataFrame, ratios: pd.DataFrame, favourite: int, cho
         if not ((excess := miscalibration(theirs) - miscalibration(ours)) > _NOTABLE_EXCESS).any():
             return text
         site = excess.idxmax()
-        return f"{text}, with observed/expected {theirs[site]:.2f} in {site} (the chosen one has {ours[site]:.2f})"
+        return (
+            f"{text}, with observed/expected {theirs[site]:.2f} in site {site!r} (the chosen one has {ours[site]:.2f})"
+        )
 
     mixed = f"a scaled Brier score of {both['mixed_scaled_brier'][favourite]:z.3f}"
     if favourite != chosen:

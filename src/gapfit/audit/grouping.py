@@ -70,6 +70,8 @@ def read_sites(cells: pd.Series, patients: np.ndarray) -> Grouping:
 
 def read_subgroups(cells: pd.Series, patients: np.ndarray) -> Grouping:
     """A category's levels, or a number's thirds. Gaps are a group of their own."""
+    if not all(map(pd.api.types.is_hashable, cells)):
+        raise InputError(f"Column {cells.name!r} holds lists or the like. For --subgroups, give a cell one value.")
     numbers, unreadable = read_numbers(cells)
     is_number = not unreadable.any() and not isinstance(cells.dtype, pd.CategoricalDtype)
     if is_number and len(np.unique(numbers[~np.isnan(numbers)])) > _MOST_NUMBERS:
