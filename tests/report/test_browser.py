@@ -71,7 +71,7 @@ def test_names_that_look_like_markup_stay_text(tab, report, odd_names):
     tab.goto(report("crowded").page.as_uri())
     assert tab.locator(".injected").count() == 0
     assert set(odd_names) <= set(tab.locator("#strengths td.column").all_text_contents())
-    assert odd_names[0] in tab.locator("#failures + ul").inner_text()
+    assert odd_names[0] in tab.locator("#failures + ul").text_content()
 
 
 def test_no_label_is_cut_off(tab, report):
