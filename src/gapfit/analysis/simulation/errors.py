@@ -48,7 +48,7 @@ def of_imputers(design: Design) -> Section:
             rows.append(row | _pooled(own) | {"seconds": seconds[series][:2].sum() if series in seconds else np.nan})
         errors = {series.strategy: measures[:, i, :, 1] for i, series in enumerate(found)}
         if focus in errors and len(measures) >= _FEWEST_REPEATS:
-            family = [
+            family: list[Row] = [
                 labels | {"strategy": names[focus], "against": names[other]} | _paired(design, errors[focus] - theirs)
                 for other, theirs in errors.items()
                 if other != focus
