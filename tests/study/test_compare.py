@@ -166,7 +166,7 @@ def test_rows_with_no_outcome_are_left_out_and_counted():
     [
         (COHORT[:20], {}, "need at least 10"),
         (COHORT, {"strategies": ["complete-case", "mean"]}, "cannot be ranked"),
-        (COHORT, {"strategies": ["native"]}, "Use the learner 'xgboost'"),
+        (COHORT, {"strategies": ["native"]}, "one of the learners 'xgboost'"),
         (COHORT, {"repeats": 0}, "repeats"),
         (COHORT, {"jobs": 0}, "--jobs"),
         (COHORT, {"dorp": ["age"]}, "Did you mean 'drop'"),

@@ -200,3 +200,13 @@ def test_a_cohort_that_only_a_later_arm_runs_is_named_as_not_compared():
     cohorts = [{"name": name, "outcome": "died"} for name in ("north", "south")]
     arms = {name: ARM | {"cohorts": [name]} for name in ("north", "south")}
     assert "leaves out south" in str(run(design(cohorts=cohorts, arms=arms), [COHORT, table(200, seed=1)]))
+
+
+def test_two_tables_under_one_name_are_refused_rather_than_mixed_up(here):
+    cohorts = []
+    for seed, outcome in enumerate(["died", "relapsed"]):
+        table(100, seed=seed).rename(columns={"died": outcome}).to_csv(f"{outcome}.csv", index=False)
+        cohorts.append({"name": "ward", "data": f"{outcome}.csv", "outcome": outcome})
+    study = {"cohorts": cohorts, "arms": {"main": {"strategies": ["mean"], "learners": ["logistic"]}}}
+    with pytest.raises(gapfit.InputError, match="same name but different data"):
+        gapfit.run(study, jobs=1)

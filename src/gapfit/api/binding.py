@@ -58,6 +58,9 @@ def bind_cohorts(
     ]
     if len({(cohort.name, cohort.outcome, *map(str, cohort.event)) for cohort in cohorts}) < len(cohorts):
         raise InputError("Key 'cohorts': two have the same name and outcome. Give each its own name.")
+    # Cohorts of one name share splits and imputations, which is right only for one table.
+    if len({(cohort.name, cohort.sha256, cohort.sheet) for cohort in cohorts}) > len({each.name for each in cohorts}):
+        raise InputError("Key 'cohorts': two have the same name but different data. Give each table its own name.")
     return [_without_other_outcomes(cohort, cohorts) for cohort in cohorts], frames
 
 
