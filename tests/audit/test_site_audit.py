@@ -74,3 +74,8 @@ def test_every_number_lies_in_the_band_that_its_label_names(seed, scale, zeros):
         low, _, high = label.removesuffix(" or more").replace(" to ", "").partition("under ")
         inside = (numbers >= json.loads(low or "-1")) & (numbers < json.loads(high or "1e99"))
         assert members[label].tolist() == np.flatnonzero(inside).tolist()
+
+
+def test_codes_that_are_still_in_question_are_no_gaps_at_a_site():
+    missing = audit_cohort(read_table(HEART), CohortOptions(site="dataset")).by_site.missing
+    assert missing.set_index(["column", "site"]).share["chol", "Switzerland"] == 0

@@ -83,7 +83,8 @@ class _Pass:
         within = None
         if (site := self.options.site) is not None:
             coded = [(columns[j], values[:, j]) for j in used]
-            within = audit_sites(self.frame.iloc[rows], site, self.findings, coded, outcome, patients.groups)
+            gaps = pd.DataFrame(cells, index=rows).isna().to_numpy(bool)
+            within = audit_sites(self.frame.iloc[rows], site, self.findings, coded, gaps, outcome, patients.groups)
             self.findings += within.findings
             for question in within.questions:
                 self._ask(question)

@@ -39,12 +39,15 @@ def audit_sites(
     site: Hashable,
     known: list[Finding],
     predictors: _Coded,
+    gaps: np.ndarray,
     outcome: Outcome | None,
     patients: np.ndarray,
 ) -> SiteAudit:
-    """Examine the usable rows of `table`, given what is `known` of its columns and the coded `predictors`."""
+    """Examine the usable rows of `table`, given what is `known` of its columns and the coded `predictors`.
+
+    As in the cohort's own tables, the predictors' `gaps` leave out codes that are still in question.
+    """
     sites = read_sites(table[site], patients)
-    gaps = np.isnan([values for _, values in predictors]).reshape(len(predictors), len(table)).T
     told, largest = _told_by_gaps(gaps, sites.codes, patients), np.bincount(sites.codes).max() / len(table)
     findings = [Finding("within_site", None, message) for message in _irregularities(sites, patients)]
 
