@@ -73,6 +73,30 @@ def test_copies_of_a_patient_do_not_make_cox_overconfident(name):
     assert np.mean(slopes) > 0.8
 
 
+@every_learner
+@pytest.mark.parametrize("hazard_ratio", [1 / 3, 3])
+def test_a_site_that_is_never_followed_to_the_horizon_gets_its_true_risk(name, hazard_ratio):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=4000), "new": np.arange(4000) % 2})
+    hazard = (0.3 * np.exp(0.5 * frame["x"]) * hazard_ratio ** frame["new"]).to_numpy()
+    time, lost = rng.exponential(1 / hazard), np.where(frame["new"], 0.5, 3) * rng.uniform(0.2, 1, 4000)
+    rows = training(frame, Timed(np.minimum(time, lost), (time <= lost).astype(np.int64), 1.0))
+    errors = fitted(name, rows).predict_risk(rows.values) + np.expm1(-hazard)
+    assert_allclose([errors[::2].mean(), errors[1::2].mean()], 0, atol=0.07 if name == "forest" else 0.05)
+
+
+@pytest.mark.parametrize(("name", "settings"), [*((name, {}) for name in ERRORS), ("xgboost", {"calibrate": False})])
+def test_whole_years_in_a_sorted_table_bias_no_risk(name, settings):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame({"x": rng.normal(size=4000), "idle": np.sort(rng.normal(size=4000))})
+    hazard = 0.25 * np.exp(0.5 * frame["x"].to_numpy())
+    time, lost = np.ceil(rng.exponential(1 / hazard)), np.ceil(rng.exponential(4, 4000))
+    rows = training(frame, Timed(np.minimum(time, lost), (time <= lost).astype(np.int64), 3.0))
+    errors = fitted(name, rows, **settings).predict_risk(rows.values) + np.expm1(-3 * hazard)
+    assert errors.mean() == pytest.approx(0, abs=0.02)
+    assert errors[:1300].mean() == pytest.approx(errors[-1300:].mean(), abs=0.04)
+
+
 def awkward_cohorts():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": rng.normal(size=60), "kind": rng.choice(list("abc"), 60), "constant": 1.5})
@@ -124,6 +148,7 @@ def test_a_fitted_learner_tells_no_time(name):
 
 def test_xgboost_with_fixed_rounds_is_the_librarys_cox_model_on_breslows_baseline():
     simulated = simulate_registry(600, 10, competing=False)
+    simulated = replace(simulated, time=simulated.time - np.arange(600) / 1000)  # The library mishandles ties.
     rows = training(simulated.predictors.select_dtypes("number"), simulated.outcome())
     shared = {"max_depth": 2, "learning_rate": 0.1, "subsample": 1.0, "colsample_bytree": 1.0, "max_bin": 256}
     shared |= {"min_child_weight": 1.0, "reg_lambda": 1.0}
@@ -177,12 +202,13 @@ def test_calibration_keeps_the_mean_risk_when_scores_run_against_the_outcome():
     assert risk.mean() == pytest.approx(event.mean(), abs=1e-4)
 
 
-def test_a_forest_follows_effects_that_reverse_in_time():
+@pytest.mark.parametrize("name", ["forest", "logistic"])
+def test_the_state_at_the_horizon_follows_effects_that_reverse_in_time(name):
     rng = np.random.default_rng(0)
     operated = rng.random(3000) < 0.5
     time = np.where(operated, np.where(rng.random(3000) < 0.4, 0.5, 50), rng.exponential(4, 3000))
     lost, frame = rng.exponential(5, 3000), pd.DataFrame({"operated": operated})
-    model = RiskModel("mean", "forest", random_state=0).fit(frame, TimeToEvent(np.minimum(time, lost), time < lost, 1))
+    model = RiskModel("mean", name, random_state=0).fit(frame, TimeToEvent(np.minimum(time, lost), time < lost, 1))
     risk = model.predict_risk(frame)
     assert (risk[operated].mean(), risk[~operated].mean()) == pytest.approx((0.4, 0.22), abs=0.05)
 

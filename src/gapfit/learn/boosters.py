@@ -36,8 +36,10 @@ class Target:
 
         nominal, labels = self.training.layout.nominal, self.event
         if self.time is not None:
-            # A negative label is censored. Ranks from one keep that sign at time zero, and their order in float32.
-            labels = (np.unique(self.time, return_inverse=True)[1] + 1) * np.where(self.event, 1, -1)
+            # XGBoost takes tied rows in their order, which in a sorted table would pass for an effect. So ties
+            # are broken at random, events first. A negative label is censored, so ranks count from one.
+            chance = np.random.default_rng(0).random(len(self.time))
+            labels = (np.lexsort((chance, ~self.event, self.time)).argsort() + 1) * np.where(self.event, 1, -1)
         # XGBoost decodes the list again in every round, so it is left out where it says nothing.
         kinds = np.where(nominal, "c", "q").tolist() if nominal.any() else None
         return xgboost.DMatrix(self.training.values, labels, feature_types=kinds, enable_categorical=True, nthread=1)
@@ -105,5 +107,5 @@ def _held_out_loss(target: Target, folds: np.ndarray) -> Callable[[np.ndarray], 
     if target.time is None:
         return lambda margins: float(np.logaddexp(0, np.where(target.event, -margins, margins)).mean())
     held = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
-    each = [(rows, RiskSets.of(target.time[rows], target.event[rows], "breslow")) for rows in held]
+    each = [(rows, RiskSets.of(target.time[rows], target.event[rows])) for rows in held]
     return lambda margins: -sum(risk_sets.residuals(margins[rows[risk_sets.order]])[0] for rows, risk_sets in each)

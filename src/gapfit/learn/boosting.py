@@ -43,7 +43,8 @@ class XGBoost(Learner):
     Unless `rounds` is given, cross-validation within the training rows chooses it, and with `calibrate` the
     held-out predictions recalibrate the risks. Boosting for a fixed time makes small cohorts' risks far
     too extreme. The same folds choose among a list of `max_depth`, which is by default 3 for a binary outcome
-    and [2, 4] for a time to event. That has the Cox objective and Breslow's baseline, once for each cause.
+    and [2, 4] for a time to event. That has the Cox objective and Breslow's baseline, with Efron's correction for
+    ties, once for each cause.
     """
 
     outcomes: ClassVar = (Binary, Timed)
@@ -128,7 +129,7 @@ class XGBoost(Learner):
         if competing and tuning.competing_rounds:
             self.competing_booster_ = competing.boost(settings, tuning.competing_rounds, seed)
         if isinstance(training.outcome, Timed):
-            self.incidence_ = Incidence.learn(self._margins(training.values), training.outcome, "breslow")
+            self.incidence_ = Incidence.learn(self._margins(training.values), training.outcome, "efron")
         self.recalibration_ = tuning.recalibration
         return self
 
@@ -202,6 +203,6 @@ def _held_out_log_odds(own: Trial, other: Trial, training: Training, folds: np.n
     log_odds = np.empty(len(folds))
     for fold, margins in enumerate(zip(own.margins, other.margins, strict=True)):
         held = folds == fold
-        incidence = Incidence.learn([each[~held] for each in margins], training.outcome.take(~held), "breslow")
+        incidence = Incidence.learn([each[~held] for each in margins], training.outcome.take(~held), "efron")
         log_odds[held] = incidence.log_odds([each[held] for each in margins])
     return log_odds

@@ -12,6 +12,7 @@ from gapfit.kernels.cox_fit import RiskSets, Ties
 from gapfit.learn.base import Training
 from gapfit.learn.calibration import Recalibration
 from gapfit.learn.incidence import CAUSES, Incidence, competes_by_horizon
+from gapfit.learn.pseudo_outcomes import known_share, pseudo_outcomes
 from gapfit.learn.regression import Equation, Regression, design_effect, favoured_penalty
 from gapfit.registry import Amount
 from gapfit.resample.folds import stratified_folds
@@ -111,6 +112,15 @@ def timed(training: Training) -> Timed:
     if not isinstance(training.outcome, Timed):
         raise InputError("Cox regression needs each patient's follow-up time. For a yes/no outcome, use logistic.")
     return training.outcome
+
+
+def states_at_horizon(training: Training) -> np.ndarray:
+    """A number for each row whose mean, among patients like it, is their risk. `Cox` stands in for the censored."""
+    outcome = training.outcome
+    if not isinstance(outcome, Timed) or known_share(outcome) == 1:
+        return outcome.cases.astype(float)
+    cox = Cox(calibrate=False)
+    return pseudo_outcomes(outcome, cox.fit(training, cox.tune(training, 0), 0).log_hazard_ratios(training.values))
 
 
 def _penalty(risk_sets: RiskSets, matrix: np.ndarray, groups: np.ndarray) -> float:

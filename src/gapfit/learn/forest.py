@@ -9,8 +9,8 @@ from scipy.special import logit
 from gapfit.data.outcome import Binary, Outcome, Timed
 from gapfit.learn.base import Learner, Training
 from gapfit.learn.calibration import Recalibration
-from gapfit.learn.cox import Cox
-from gapfit.learn.pseudo_outcomes import pseudo_outcomes
+from gapfit.learn.cox import states_at_horizon
+from gapfit.learn.pseudo_outcomes import known_share
 from gapfit.learn.trees import Binning, Growth, Trees, grow_trees
 from gapfit.metrics import observed_risk
 from gapfit.registry import Count, TreeCount
@@ -32,11 +32,11 @@ class ForestCalibration(Storable):
     line: Recalibration
 
     @classmethod
-    def learn(cls, out_of_bag: np.ndarray, outcome: Outcome) -> "ForestCalibration":
+    def learn(cls, out_of_bag: np.ndarray, states: np.ndarray, outcome: Outcome) -> "ForestCalibration":
         share, known = observed_risk(outcome), np.flatnonzero(~np.isnan(out_of_bag))
         floor = min(share, 1 - share) / 30
         log_odds = _log_odds(np.clip(out_of_bag[known], 0, 1), floor)
-        return cls(floor, Recalibration.at_horizon(log_odds, outcome.take(known), _SLOPE_PRIOR_SD))
+        return cls(floor, Recalibration.learn(log_odds, states[known], _SLOPE_PRIOR_SD, known_share(outcome)))
 
     def apply(self, mean: np.ndarray) -> np.ndarray:
         return self.line.risk(_log_odds(mean, self.floor))
@@ -92,7 +92,9 @@ class Forest(Learner):
             for leaf, rank in zip(leaves, ranks, strict=True)
         ]
 
-    def _grow(self, training: Training, seed: int, out_of_bag: bool) -> tuple[Binning, Trees, np.ndarray]:
+    def _grow(
+        self, training: Training, states: np.ndarray, seed: int, out_of_bag: bool
+    ) -> tuple[Binning, Trees, np.ndarray]:
         values = training.values
         share = None if self.mtry is None else min((self.mtry + 0.5) / values.shape[1], 1.0)
         binning = Binning.learn(values, training.layout)
@@ -101,7 +103,7 @@ class Forest(Learner):
             training.layout.nominal,
             np.arange(values.shape[1]),
             np.arange(len(values)),
-            _target(training),
+            states,
             Growth(self.trees, self.min_leaf or max(1, round(len(values) ** 0.5 / 4)), self.max_depth, share),
             seed,
             groups=training.groups if self.calibrate else None,
@@ -111,22 +113,14 @@ class Forest(Learner):
     def tune(self, training: Training, seed: int) -> ForestCalibration | None:
         if not self.calibrate:
             return None
-        return ForestCalibration.learn(self._grow(training, seed, out_of_bag=True)[2], training.outcome)
+        states = states_at_horizon(training)
+        return ForestCalibration.learn(self._grow(training, states, seed, out_of_bag=True)[2], states, training.outcome)
 
     def fit(self, training: Training, tuning: ForestCalibration | None, seed: int) -> Self:
-        self.binning_, self.trees_, _ = self._grow(training, seed, out_of_bag=False)
+        self.binning_, self.trees_, _ = self._grow(training, states_at_horizon(training), seed, out_of_bag=False)
         self.calibration_ = tuning
         return self
 
     def predict_risk(self, values: np.ndarray) -> np.ndarray:
         risk = np.clip(self.trees_.predict(self.binning_.bins(values), np.arange(len(values))), 0, 1)
         return self.calibration_.apply(risk) if self.calibration_ else risk
-
-
-def _target(training: Training) -> np.ndarray:
-    """A number for each row whose mean, among patients like it, is their risk."""
-    outcome = training.outcome
-    if isinstance(outcome, Binary) or (outcome.cases | outcome.controls).all():
-        return outcome.cases.astype(float)
-    cox = Cox(calibrate=False)
-    return pseudo_outcomes(outcome, cox.fit(training, cox.tune(training, 0), 0).log_hazard_ratios(training.values))

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from gapfit.data.outcome import Binary, Timed
-from gapfit.kernels.linear import fit_logistic
 from gapfit.learn.base import Training
-from gapfit.learn.calibration import fitting_weights
+from gapfit.learn.cox import states_at_horizon
+from gapfit.learn.pseudo_outcomes import fit_states
 from gapfit.learn.regression import Regression, design_effect, favoured_penalty
 from gapfit.registry import Amount
 
@@ -21,7 +21,7 @@ class Logistic(Regression):
 
     `penalty` is the ridge's strength, 1/C in scikit-learn's terms. By default it is the one under which the
     training rows are most probable (empirical Bayes), which varies less in small cohorts than one chosen by
-    cross-validation. A time to event is learned as the state at the horizon, with censoring weights.
+    cross-validation. A time to event is learned as the state at the horizon; see `pseudo_outcomes`.
     """
 
     outcomes: ClassVar = (Binary, Timed)
@@ -40,43 +40,29 @@ class Logistic(Regression):
         if self.penalty is not None:
             return float(self.penalty)
         matrix = self._learn_design(training, self.standardise)[2]
-        event, weights = training.outcome.cases, fitting_weights(training.outcome, matrix)
-        coefficients = _start(matrix, event, weights)
+        states, offset = states_at_horizon(training), np.zeros(len(matrix))
+        coefficients = _start(matrix, states)
 
         def refit(penalty: float) -> tuple[np.ndarray, float, float]:
-            freedom = _refine(matrix, event, weights, penalty, coefficients, tolerance=0.01)
-            residuals = event - expit(matrix @ coefficients)
-            return coefficients[1:], freedom, design_effect(matrix, residuals, training.groups, weights)
+            freedom = fit_states(matrix, states, offset, penalty, 0.01, coefficients)
+            residuals = states - expit(matrix @ coefficients)
+            return coefficients[1:], freedom, design_effect(matrix, residuals, training.groups)
 
         return favoured_penalty(refit)
 
     def fit(self, training: Training, tuning: float, seed: int) -> Self:
         # With no penalty the units change no risk, and standard ones converge whatever the table's are.
         self.taming_, self.design_, matrix = self._learn_design(training, self.standardise or tuning == 0)
-        event, weights = training.outcome.cases, fitting_weights(training.outcome, matrix)
-        self.penalty_ = tuning
-        self.coefficients_ = _start(matrix, event, weights)
-        _refine(matrix, event, weights, tuning or _NEGLIGIBLE_PENALTY * len(event), self.coefficients_, tolerance=1e-8)
+        states, penalty = states_at_horizon(training), tuning or _NEGLIGIBLE_PENALTY * len(matrix)
+        self.penalty_, self.coefficients_ = tuning, _start(matrix, states)
+        fit_states(matrix, states, np.zeros(len(matrix)), penalty, 1e-8, self.coefficients_)
         return self
 
     def predict_risk(self, values: np.ndarray) -> np.ndarray:
         return expit(self._scores(values, self.coefficients_)[0])
 
 
-def _start(matrix: np.ndarray, event: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+def _start(matrix: np.ndarray, states: np.ndarray) -> np.ndarray:
     coefficients = np.zeros(matrix.shape[1])
-    share = np.count_nonzero(event) / len(event) if weights is None else (weights @ event) / (weights.sum() or 1)
-    coefficients[0] = logit(min(max(share, 1e-9), 1 - 1e-9))
+    coefficients[0] = logit(min(max(states.mean(), 1e-9), 1 - 1e-9))
     return coefficients
-
-
-def _refine(
-    matrix: np.ndarray,
-    event: np.ndarray,
-    weights: np.ndarray | None,
-    penalty: float,
-    coefficients: np.ndarray,
-    tolerance: float,
-) -> float:
-    rows, size = matrix.shape
-    return fit_logistic(matrix, event, np.zeros(rows), penalty, tolerance, np.zeros(size), coefficients, weights)[1]

@@ -1,14 +1,54 @@
-"""Censored outcomes as numbers that a regression tree can average (Rubin and van der Laan 2007)."""
+"""Censored outcomes as numbers that any regression can average (Rubin and van der Laan 2007).
+
+Censoring weights alone would not do. Where a site or a period is never followed to the horizon, only its events
+are known, and their weighted mean is one.
+"""
 
 import numpy as np
 
-from gapfit.data.outcome import CENSORED, Timed
-from gapfit.kernels.cox_fit import baseline_hazard
+from gapfit.data.outcome import CENSORED, Outcome, Timed
+from gapfit.kernels.cox_fit import baseline_hazard, fit_cox
+from gapfit.kernels.linear import fit_logistic
 from gapfit.learn.incidence import CAUSES
 
 _NODES = 16
 _HALF_TRUSTED = 1000
 """The number of events at which half of the correction is made."""
+_WORKING_RIDGE = 0.25
+
+
+def known_share(outcome: Outcome) -> float:
+    """The share of rows whose state at the horizon was seen."""
+    return 1 - np.count_nonzero(~(outcome.cases | outcome.controls)) / max(len(outcome), 1)
+
+
+def states_given(outcome: Outcome, log_odds: np.ndarray) -> np.ndarray:
+    """Each row's state at the horizon; under censoring, `pseudo_outcomes` from these predictions of it alone."""
+    if not isinstance(outcome, Timed) or known_share(outcome) == 1:
+        return outcome.cases.astype(float)
+    log_hazard = np.log(np.logaddexp(0, log_odds))
+    design, early = (log_hazard - log_hazard.mean())[:, None], outcome.time <= outcome.horizon
+    fits = [fit_cox(design, outcome.time, early & (outcome.cause == each), penalty=_WORKING_RIDGE) for each in CAUSES]
+    return pseudo_outcomes(outcome, [design @ fit.coefficients for fit in fits])
+
+
+def fit_states(
+    design: np.ndarray,
+    states: np.ndarray,
+    offset: np.ndarray,
+    penalty: float,
+    tolerance: float,
+    coefficients: np.ndarray,
+) -> float:
+    """`fit_logistic` for states that need not be 0 or 1. Returns the slopes' effective degrees of freedom."""
+    events, weights = states == 1, None
+    if len(split := np.flatnonzero(~events & (states != 0))):
+        # Such a row is an event by its state, and no event by the rest.
+        design, offset = np.vstack([design, design[split]]), np.append(offset, offset[split])
+        weights = np.append(np.where(events, 1, 1 - states), states[split])
+        events = np.append(events, np.ones(len(split), dtype=bool))
+    no_draw = np.zeros(len(coefficients))
+    return fit_logistic(design, events, offset, penalty, tolerance, no_draw, coefficients, weights)[1]
 
 
 def pseudo_outcomes(outcome: Timed, scores: list[np.ndarray]) -> np.ndarray:

@@ -90,14 +90,11 @@ def favoured_penalty(refit: Callable[[float], tuple[np.ndarray, float, float]]) 
     return penalty
 
 
-def design_effect(
-    matrix: np.ndarray, residuals: np.ndarray, groups: np.ndarray, weights: np.ndarray | None = None
-) -> float:
-    """How many rows carry one row's information: 1 if they are independent, k if each is there k times or weighs k."""
+def design_effect(matrix: np.ndarray, residuals: np.ndarray, groups: np.ndarray) -> float:
+    """How many rows carry one row's information: 1 if they are independent, k if each is there k times."""
     patients, patient = np.unique(groups, return_inverse=True)
-    if len(patients) == len(matrix) and weights is None:
+    if len(patients) == len(matrix):
         return 1.0
     gradients = matrix * residuals[:, None]
-    weighted = gradients if weights is None else gradients * weights[:, None]
-    summed = np.array([np.bincount(patient, column) for column in weighted.T])
-    return max(float(np.square(summed).sum() / ((weighted * gradients).sum() or 1.0)), 1.0)
+    summed = np.array([np.bincount(patient, column) for column in gradients.T])
+    return max(float(np.square(summed).sum() / (np.square(gradients).sum() or 1.0)), 1.0)
