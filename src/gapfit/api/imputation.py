@@ -23,6 +23,7 @@ from gapfit.impute.columnwise import ColumnwiseImputer, one_table
 from gapfit.inference.imputation import proper_imputer
 from gapfit.model import load
 from gapfit.options import split_list
+from gapfit.registry import MOST_DRAWS
 from gapfit.study.files import validated
 
 _BEST_GUESS, _PROPER = "auto", "pmm"
@@ -81,8 +82,8 @@ def complete(
         return _apply(imputer, source, options)
 
     for name, count in {"m": m, "repeats": repeats, "sweeps": 1 if sweeps is None else sweeps}.items():
-        if not isinstance(count, int | np.integer) or count < 1:
-            raise InputError(f"{name} is {count!r}. Give a whole number, from 1.")
+        if not isinstance(count, int | np.integer) or not 1 <= count <= MOST_DRAWS:
+            raise InputError(f"{name} is {count!r}. Give a whole number, from 1 to {MOST_DRAWS:,}.")
     if m > 1:
         source.check_stackable()
     making = _Making(m, sweeps)

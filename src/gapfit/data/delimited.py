@@ -32,6 +32,8 @@ def read_delimited(data: bytes, encoding: str | None, keep_empty_rows: bool) -> 
     data = _in_utf8(data, encoding)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if data.endswith(b"\n\n"):
+        data = data.rstrip(b"\n") + b"\n"
     lines = data.count(b"\n")
     check_shape(lines - 1, 1)
     if declared := _DECLARED_DELIMITER.match(data):

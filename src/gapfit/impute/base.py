@@ -1,6 +1,7 @@
 """What every imputer shares: scikit-learn's interface at the edge, and matrices within."""
 
 import warnings
+from collections.abc import Callable
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -20,6 +21,8 @@ from gapfit.errors import DataWarning, InputError, listing
 from gapfit.registry import MOST_DRAWS, check_settings
 from gapfit.seeds import resolve_seed
 from gapfit.storable import Storable, require
+
+_BLOCK_ROWS = 20_000
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
@@ -86,7 +89,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
         needed = np.ones(values.shape[1], dtype=bool) if needed is None else needed
         self._groups = np.arange(len(values)) if groups is None else groups
         try:
-            return [self._finish(values, draw) for draw in self._fit(values, seed, needed)]
+            draws = self._fit(values, seed, needed)
+            # Each is let go as soon as its finished copy is made.
+            return [self._finish(values, draws.pop(0)) for _ in range(len(draws))]
         finally:
             del self._groups
 
@@ -99,7 +104,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
         return [self._finish(values, fill(values, draw)) for draw in range(count)]
 
     def _finish(self, values: np.ndarray, filled: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(values), self.layout_.possible(filled), values) if self.clip else filled
+        return gaps_filled(values, filled, self.layout_.possible) if self.clip else filled
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from training rows. `y` is ignored: an imputer never sees the outcome."""
@@ -201,6 +206,15 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def gaps_filled(values: np.ndarray, filled: np.ndarray, adjust: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """A copy of `values` with `adjust(filled)` in its gaps, made in blocks to spare a large table's memory."""
+    completed = values.astype(float, order="C")
+    for start in range(0, len(values), _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        np.copyto(completed[rows], adjust(filled[rows]), where=np.isnan(values[rows]))
+    return completed
 
 
 def _warn(message: str) -> None:

@@ -113,11 +113,15 @@ class ChainedImputer(Imputer):
         steps = (self.sweeps_ + 1) * len(targets)
         shuffled = np.random.default_rng(derive_seed(seed, "steady")).random((self.n_draws, steps)).argsort(axis=0)
         self.steady_uniforms_ = (shuffled + 0.5) / self.n_draws
-        return [completed for completed, _, _ in chains]
+        draws = [values.copy() for _ in chains]
+        for completed, (cells, _, _) in zip(draws, chains, strict=True):
+            completed.T[gaps.T] = cells
+        return draws
 
     def _fit_chain(
         self, values: np.ndarray, targets: list[Target], needed: np.ndarray, draw: int
     ) -> tuple[np.ndarray, Models, int]:
+        """The imputed cells alone, column by column, the models and the sweep count."""
         seed = derive_seed(self.seed_, "training", draw)
         rng = np.random.default_rng(seed)
         noise = noise_by_number(np.arange(len(values)), seed)
@@ -138,7 +142,8 @@ class ChainedImputer(Imputer):
             if kept[j] is None and needed[j]:
                 own_rng = np.random.default_rng(derive_seed(seed, j))
                 kept[j] = self._fit_column(table, targets[j], None, own_rng)
-        return np.array(table.columns.T, order="C"), [self._for_new_rows(model) for model in kept], sweeps
+        cells = np.concatenate([column[rows] for column, rows in zip(table.columns, missing, strict=True)])
+        return cells, [self._for_new_rows(model) for model in kept], sweeps
 
     def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
         return self._replay(values, draw, noise_by_content(values, derive_seed(self.seed_, "new", draw)))
@@ -161,7 +166,7 @@ class ChainedImputer(Imputer):
         return np.array(table.columns.T, order="C")
 
     def _start(self, values: np.ndarray, missing: list[np.ndarray], noise: Noise, training: bool) -> Table:
-        started = values.copy()
+        started = values.copy(order="F")
         for j, rows in enumerate(missing):
             if len(rows):
                 started[rows, j] = self.starts_[(noise(rows, j) * len(self.starts_)).astype(np.intp), j]

@@ -12,7 +12,7 @@ from gapfit.data.frames import as_list
 from gapfit.data.labels import blank_codes, find_columns, is_among, resolve_column
 from gapfit.data.schema import Encoded
 from gapfit.errors import InputError
-from gapfit.impute.base import Imputer
+from gapfit.impute.base import Imputer, gaps_filled
 from gapfit.impute.chained import ChainedImputer
 from gapfit.impute.foreign import ForeignImputer
 from gapfit.impute.mice import MICEImputer
@@ -144,15 +144,16 @@ class ColumnwiseImputer(Imputer):
         return [(method, np.flatnonzero(mine)) for method, mine in turns if any(mine)]
 
     def _take_turns(self, values: np.ndarray, draw: int, run: Callable[..., np.ndarray]) -> np.ndarray:
-        filled, given = values.copy(), values.copy()
+        filled = given = values
         for turn, (step, own) in enumerate(zip(self.steps_[draw], self.turns_, strict=True)):
-            filled[:, own] = self._finish(values, run(step, given, draw, turn))[:, own]
+            mine = np.isin(np.arange(values.shape[1]), own)
+            filled = np.where(mine, self._finish(values, run(step, given, draw, turn)), filled)
             if isinstance(step, MICEImputer | MICEForestImputer):
-                given[:, own] = filled[:, own]
+                given = np.where(mine, filled, given)
         return filled
 
     def _finish(self, values: np.ndarray, filled: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(values), self.precision_.apply(filled), values)
+        return gaps_filled(values, filled, self.precision_.apply)
 
 
 def _listed(codes: Codes | None) -> dict[Any, list[Any]]:

@@ -11,6 +11,7 @@ from gapfit.kernels.linear import draw_classes, draw_regression, fit_logistic, l
 from gapfit.storable import Storable
 
 _MOST_TERMS = 100
+_BLOCK_ROWS = 2_000
 _TOLERANCE = 0.5
 """In log likelihood. The step that gains this is still taken, and leaves far less than the posterior's SD."""
 
@@ -48,6 +49,15 @@ def _predictors(table: DesignTable, j: int) -> np.ndarray:
     strength = np.abs(table.gram[start:stop, others]).max(axis=0) / np.sqrt(table.gram[others, others])
     strength[0] = np.inf
     return np.sort(others[np.argsort(-strength, kind="stable")[:_MOST_TERMS]])
+
+
+def _part(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """matrix[np.ix_(rows, columns)], several times faster, and in blocks to spare a large table's memory."""
+    part = np.empty((len(rows), len(columns)))
+    for start in range(0, len(rows), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        part[block] = matrix.take(rows[block], axis=0).take(columns, axis=1)
+    return part
 
 
 def draw_linear(
@@ -89,7 +99,7 @@ def draw_logistic(
     and Held 2006), so levels are drawn in turn. The ridge prior keeps separated data finite.
     """
     used = _predictors(table, target.index)
-    design = table.matrix.take(target.observed, axis=0).take(used, axis=1)
+    design = _part(table.matrix, target.observed, used)
     labels = table.columns[target.index].take(target.observed)
     if previous is None:
         coefficients, penalty = np.zeros((target.levels, len(used))), 1.0

@@ -8,10 +8,13 @@ from gapfit.learn.trees import Binning
 
 
 class Table:
-    """Complete rows whose imputed cells keep changing. `columns[j]` is column j."""
+    """Complete rows whose imputed cells keep changing. `columns[j]` is column j.
+
+    It takes over `values` if those are stored column by column.
+    """
 
     def __init__(self, values: np.ndarray) -> None:
-        self.columns = np.array(values.T, order="C")
+        self.columns = np.ascontiguousarray(values.T)
 
     def write(self, j: int, rows: np.ndarray, values: np.ndarray) -> None:
         self.columns[j][rows] = values

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from gapfit.data.frames import as_list
 from gapfit.data.labels import resolve_column
 from gapfit.errors import InputError
+from gapfit.registry import MOST_DRAWS
 
 
 def _with_grids(delta: Any) -> Any:
@@ -24,7 +25,7 @@ class ModelOptions(BaseModel):
     per: dict[Any, Annotated[float, Field(gt=0)]] = {}
     delta: Annotated[dict[Any, Annotated[list[float], BeforeValidator(as_list)]], BeforeValidator(_with_grids)] = {}
     method: str = "mice"
-    m: Annotated[int, Field(ge=2)] | None = None
+    m: Annotated[int, Field(ge=2, le=MOST_DRAWS)] | None = None
     seed: int = 0
 
     def resolved(self, columns: Sequence[Hashable]) -> "ModelOptions":

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import types
 import typing
 from importlib.resources import files
 from pathlib import Path
@@ -79,7 +80,8 @@ def validated(model: type[Model], table: dict[str, Any]) -> Model:
 
 
 def _explain(model: type[BaseModel], problem: Any) -> str:
-    place = [part for part in problem["loc"] if part not in ("str", "bool", "int", "float")]
+    branches = () if problem["type"] == "extra_forbidden" else ("str", "bool", "int", "float")
+    place = [part for part in problem["loc"] if part not in branches]
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
     if problem["type"] == "extra_forbidden":
         return f"There is no key {key!r}. {suggestion(place[-1], _keys_at(model, place[:-1]))}"
@@ -96,4 +98,5 @@ def _keys_at(model: Any, place: list[Any]) -> list[str]:
     for part in place:
         is_table = typing.get_origin(model) is None
         model = model.model_fields[part].annotation if is_table else typing.get_args(model)[-1]
+        model = typing.get_args(model)[0] if isinstance(model, types.UnionType) else model
     return list(model.model_fields)
