@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, logit
 from sklearn import metrics as sk
 
-from gapfit import metrics
+from gapfit import TimeToEvent, metrics
 from gapfit.data.outcome import Binary, Timed
 from gapfit.errors import InputError
 
@@ -151,3 +151,22 @@ def test_bad_covariates_and_weights_are_explained():
         metrics.cox_weights(outcome, x[:, None], ridge=-1)
     with pytest.raises(InputError, match="zero or more"):
         metrics.brier(replace(outcome, weights=x), risk)
+
+
+def test_cox_weights_with_events_first_recover_the_risk_from_whole_years():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=20_000)
+    time, lost = np.ceil(rng.exponential(4, 20_000)), np.ceil(rng.exponential(4, 20_000))
+    outcome = Timed(np.minimum(time, lost), (time <= lost).astype(np.int64), 3.0)
+    weights = metrics.cox_weights(outcome, x[:, None], events_first=True)
+    assert_allclose(weights.mean(), 1, atol=0.002)
+    assert_allclose((weights * outcome.cases).mean(), -np.expm1(-0.75), atol=0.01)
+    assert metrics.cox_weights(outcome, x[:, None]).mean() < 0.95
+
+
+def test_a_horizon_past_a_users_follow_up_is_refused_by_name():
+    outcome = TimeToEvent([1, 2, 3, 4], [1, 0, 1, 0], horizon=365)
+    with pytest.raises(InputError, match="Nobody was followed past the horizon 365"):
+        metrics.brier(outcome, [0.5] * 4)
+    with pytest.raises(InputError, match="unit of the times"):
+        metrics.observed_risk(outcome)

@@ -65,7 +65,8 @@ class TimeToEvent(Timed):
         if self.horizon < first:
             fact = "Nobody had the event by"
         elif followed:
-            fact = f"Censoring leaves too few patients for a stable risk: only {followed:,} were followed past"
+            verb = "was" if followed == 1 else "were"
+            fact = f"Censoring leaves too few patients for a stable risk: only {followed:,} {verb} followed past"
         else:
             fact = "Nobody was followed past"
         if first >= end:

@@ -67,12 +67,15 @@ def censoring_weights(outcome: Outcome) -> np.ndarray:
     return np.ones(len(outcome)) if isinstance(outcome, Binary) else FollowUp(outcome).weights()
 
 
-def cox_weights(outcome: Timed, covariates: ArrayLike, ridge: float = 0.0) -> np.ndarray:
+def cox_weights(outcome: Timed, covariates: ArrayLike, ridge: float = 0.0, *, events_first: bool = False) -> np.ndarray:
     """`censoring_weights` for censoring that depends on the covariates, from a Cox model of it.
 
     Set them as the outcome's `weights`. `covariates` is a numeric matrix with no gaps; constant and repeated
     columns do no harm. `ridge` penalises the coefficients of the standardised columns, which steadies the weights
     when there are few censorings for each. The fit and its baseline treat ties as Efron does.
+
+    As in R's riskRegression, an event can still be censored at its own time, which leaves the weights too low
+    when times are coarse. With `events_first` it leaves beforehand, as it does for Kaplan-Meier's weights.
     """
     design = np.asarray(covariates, dtype=np.float64)
     if design.ndim != 2 or len(design) != len(outcome) or not np.isfinite(design).all():
@@ -86,7 +89,8 @@ def cox_weights(outcome: Timed, covariates: ArrayLike, ridge: float = 0.0) -> np
     if known.all():
         return np.ones(len(outcome))
     design = design[:, np.ptp(design, axis=0) > 0]
-    censorings = RiskSets.of(outcome.time, outcome.cause == CENSORED)
+    lost = outcome.cause == CENSORED
+    censorings = RiskSets.of(np.where(events_first & ~lost, np.nextafter(outcome.time, -np.inf), outcome.time), lost)
     arranged = censorings.arrange(design / design.std(axis=0))
     in_order = arranged @ censorings.fit(arranged, ridge).coefficients
     scores = np.empty(len(outcome))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gapfit.data.outcome import Binary, Outcome, Timed
+from gapfit.data.time_to_event import TimeToEvent
 from gapfit.errors import InputError, listing
 from gapfit.kernels.scoring import survey
 from gapfit.metrics.censoring import FollowUp
@@ -76,6 +77,9 @@ def checked_within(outcome: Observed, risk: ArrayLike, within: ArrayLike | None)
 
 
 def as_outcome(outcome: Outcome | ArrayLike) -> Outcome:
+    # A study's fold that falls short scores NaN, but a user's own outcome is owed the reason.
+    if isinstance(outcome, TimeToEvent) and not FollowUp(outcome).reaches_horizon:
+        outcome.check_horizon()
     if isinstance(outcome, Timed):
         return outcome
     labels = np.ascontiguousarray(outcome.event if isinstance(outcome, Binary) else outcome)
