@@ -32,7 +32,11 @@ def test_numbers_and_gaps_are_written_as_they_are():
 def test_no_text_breaks_out_of_its_cell(texts):
     rows = cells_of(pd.DataFrame({"note": texts, "n": 1}))
     assert [row[1] for row in rows[1:]] == ["1"] * len(texts)
-    assert not any(row[0].lstrip().startswith(("=", "+", "@")) for row in rows)
+    assert not any(row[0].lstrip().startswith(("=", "+", "@")) for row in rows if row[0].strip("+ "))
+
+
+def test_signs_alone_are_written_as_they_are():
+    assert csv_text(pd.DataFrame({"protein": ["+", "++", "-", "+/-"]})) == "protein\n+\n++\n-\n+/-\n"
 
 
 def test_a_file_gets_its_folder_and_ordinary_permissions(tmp_path):

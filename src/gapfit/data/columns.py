@@ -154,7 +154,8 @@ def not_a_number(cells: pd.Series, unreadable: np.ndarray) -> InputError:
     rows = np.flatnonzero(unreadable)
     return InputError(
         f"Column {cells.name!r} holds numbers, but also {listing(cells.iloc[rows].unique().tolist(), 5)} "
-        f"(data row {listing((rows + 1).tolist(), 5)}). Replace these with finite numbers, or empty the cells."
+        f"(data row {listing((rows + 1).tolist(), 5)}). Replace these with finite numbers (for a limit such as <5, "
+        "a number on that side of it), or empty the cells whose value is unknown."
     )
 
 

@@ -79,7 +79,9 @@ def _inert(text: pa.Array, delimiter: str) -> pa.Array:
     text = pc.replace_substring_regex(text, r"\r\n?", "\n")
     formula = pc.match_substring_regex(text, r"^[\s\pZ]*[=+\-@]")
     number = pc.match_substring_regex(text, f"^({PLAIN_NUMBER}|{COMMA_NUMBER})$")
-    guarded = pc.and_not(formula, number)
+    # Signs alone, as a dipstick is read, can be no formula.
+    signs = pc.match_substring_regex(text, r"^[+\-/ ]+$")
+    guarded = pc.and_not(formula, pc.or_(number, signs))
     text = pc.if_else(guarded, pc.binary_join_element_wise("'", text, ""), text)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     splits = pc.match_substring_regex(text, r'[",;|\t\n]')

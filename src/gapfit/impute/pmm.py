@@ -56,12 +56,19 @@ class PMMImputer(MICEImputer):
         sweeps: Sweeps = 5,
         donors: Count = 5,
         shrink: bool = True,
+        rows_a_term: Count | None = None,
         steady_risks: bool = True,
         clip: bool = True,
         random_state: Any = None,
     ) -> None:
         super().__init__(
-            m=m, sweeps=sweeps, shrink=shrink, steady_risks=steady_risks, clip=clip, random_state=random_state
+            m=m,
+            sweeps=sweeps,
+            shrink=shrink,
+            rows_a_term=rows_a_term,
+            steady_risks=steady_risks,
+            clip=clip,
+            random_state=random_state,
         )
         self.donors = donors
 
@@ -75,8 +82,8 @@ class PMMImputer(MICEImputer):
 
     def _fit_column(self, table: DesignTable, target: Target, previous: Any, rng: np.random.Generator) -> ColumnModel:
         if self.layout_.nominal[target.index] or target.levels == 2:
-            return draw_logistic(table, target, previous, rng, self.shrink)
-        regression = draw_linear(table, target, previous and previous.penalty, rng, self.shrink)
+            return draw_logistic(table, target, previous, rng, self.shrink, self.rows_a_term)
+        regression = draw_linear(table, target, previous and previous.penalty, rng, self.shrink, self.rows_a_term)
         drawn, estimated = regression.coefficients
         means = scores(table.matrix, target.observed, estimated)
         values = table.columns[target.index].take(target.observed)

@@ -60,8 +60,27 @@ def _part(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
     return part
 
 
+def _affordable(table: DesignTable, target: Target, rows_a_term: int | None) -> np.ndarray:
+    """Of `_predictors`, one for every `rows_a_term` rows that have the column: the most correlated in those rows."""
+    used = _predictors(table, target.index)
+    if rows_a_term is None or len(used) - 1 <= (most := len(target.observed) // rows_a_term):
+        return used
+    part = table.matrix.take(target.observed, axis=0)
+    part -= part.mean(axis=0)
+    part /= np.maximum(np.linalg.norm(part, axis=0), 1e-9)
+    start, stop = table.design.starts[target.index : target.index + 2]
+    strength = np.abs(part[:, start:stop].T @ part[:, used]).max(axis=0)
+    strength[0] = np.inf
+    return np.sort(used[np.argsort(-strength, kind="stable")[: most + 1]])
+
+
 def draw_linear(
-    table: DesignTable, target: Target, penalty: float | None, rng: np.random.Generator, shrink: bool = True
+    table: DesignTable,
+    target: Target,
+    penalty: float | None,
+    rng: np.random.Generator,
+    shrink: bool = True,
+    rows_a_term: int | None = None,
 ) -> Regression:
     """Draw from the conjugate posterior under a ridge prior whose strength the evidence chooses.
 
@@ -74,7 +93,7 @@ def draw_linear(
     else:
         part = table.matrix.take(target.observed, axis=0)
         gram = part.T @ part
-    used, own = _predictors(table, target.index), table.design.starts[target.index]
+    used, own = _affordable(table, target, rows_a_term), table.design.starts[target.index]
     coefficients, noise, penalty = draw_regression(
         gram,
         used,
@@ -91,14 +110,19 @@ def draw_linear(
 
 
 def draw_logistic(
-    table: DesignTable, target: Target, previous: Classification | None, rng: np.random.Generator, shrink: bool = True
+    table: DesignTable,
+    target: Target,
+    previous: Classification | None,
+    rng: np.random.Generator,
+    shrink: bool = True,
+    rows_a_term: int | None = None,
 ) -> Classification:
     """Draw from the posterior of a binary or multinomial logistic model, by its normal approximation.
 
     Given the other levels' coefficients, one level's posterior is a binary regression with an offset (Holmes
     and Held 2006), so levels are drawn in turn. The ridge prior keeps separated data finite.
     """
-    used = _predictors(table, target.index)
+    used = _affordable(table, target, rows_a_term)
     design = _part(table.matrix, target.observed, used)
     labels = table.columns[target.index].take(target.observed)
     if previous is None:
