@@ -111,3 +111,13 @@ def test_without_numbers_a_choice_by_rmse_falls_to_the_score():
 def test_wrong_settings_are_explained(settings, message):
     with pytest.raises(gapfit.InputError, match=message):
         make_imputer("best", **settings).fit(correlated(30))
+
+
+def test_columns_that_go_missing_together_are_judged_without_each_other():
+    frame = correlated(3000)
+    frame.loc[:599, ["x", "y"]] = np.nan
+    accuracy = contest(frame, "bpca", repeats=2).accuracy["bpca"]
+    assert_allclose(accuracy.column_scores, 0, atol=0.02)
+    assert_allclose(accuracy.cells, np.array([2400, 2400, 3000]) * 0.2 * 2, rtol=0.1)
+    apart = correlated(3000).mask(np.random.default_rng(1).random((3000, 3)) < 0.2)
+    assert contest(apart, "bpca", repeats=2).accuracy["bpca"].column_scores[0] > 0.3

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from gapfit.data.schema import Layout
 from gapfit.errors import InputError
@@ -18,6 +19,7 @@ from gapfit.seeds import derive_seed
 Criterion = Literal["score", "rmse"]
 
 FEWEST_COMPLETE_ROWS = 30
+_TOGETHER, _FEWEST_TOGETHER, _STANDARD_ERRORS = 0.5, 5, 4
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ def mask_and_score(
     With `complete_rows` only those are used, provided that there are 30 and no fewer than the columns.
     `columns` marks those in which cells are hidden, if not all.
 
+    Columns that go missing together are hidden together, since their real gaps get no help from each other.
     Cells hidden by chance say nothing about gaps that depend on the missing value itself.
     """
     if repeats < 1 or not 0 < rate < 1:
@@ -143,8 +146,28 @@ def mask_and_score(
 def _hide(values: np.ndarray, patient: np.ndarray, rate: float, seed: int) -> np.ndarray:
     """Which cells to hide. Each column keeps at least one patient's."""
     observed = ~np.isnan(values)
-    draws = np.random.default_rng(seed).random((patient.max() + 1, values.shape[1]))[patient]
-    return observed & (draws < rate) & (draws < np.max(draws * observed, axis=0))
+    rng, patients = np.random.default_rng(seed), patient.max() + 1
+    draws = rng.random((patients, values.shape[1]))
+    chosen = draws < rate
+    for panel in _panels(~observed):
+        # A patient borrows a real row's gaps. Rows that lack a seldom missing column count for more.
+        gaps = ~observed[:, panel]
+        weights = (gaps / gaps.sum(axis=0)).mean(axis=1)
+        borrowed = gaps[rng.choice(len(gaps), patients, p=weights)]
+        chosen[:, panel] = borrowed & (rng.random((patients, 1)) < rate / (weights @ gaps).max())
+    draws = draws[patient]
+    return observed & chosen[patient] & (draws < np.max(draws * observed, axis=0))
+
+
+def _panels(gaps: np.ndarray) -> list[np.ndarray]:
+    """Sets of columns in which one's gap makes another's far likelier, as with the tests of one panel."""
+    rows, counts = len(gaps), gaps.sum(axis=0)
+    both = gaps.T.astype(float) @ gaps
+    # How much commoner the second column's gaps are where the first is missing than where it is not.
+    lift = both / np.maximum(counts, 1)[:, None] - (counts - both) / np.maximum(rows - counts, 1)[:, None]
+    linked = (lift >= _TOGETHER) & (both >= _FEWEST_TOGETHER) & (lift * lift.T * rows > _STANDARD_ERRORS**2)
+    labels = connected_components(linked, directed=False)[1]
+    return [np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels) > 1)]
 
 
 def _best_guess(draws: list[np.ndarray], layout: Layout) -> np.ndarray:
