@@ -116,3 +116,9 @@ def test_cluster_robust_variances_match_r_and_statsmodels(oracle_folder):
     )
     raised = np.where(np.eye(2), np.maximum(plain / by_row, 1), 1)
     assert_allclose(fit.covariance, by_patient * raised * 400 / 399, rtol=1e-6)
+
+
+def test_the_original_table_is_not_pooled_with_its_draws(oracle_folder):
+    long = pd.read_csv(oracle_folder / "imputed.csv")
+    with pytest.raises(InputError, match=r"\.imp 0"):
+        pool(smf.ols("y ~ x1 + x2 + x3", table).fit() for _, table in long.groupby("imp"))

@@ -38,6 +38,7 @@ def pool(fits: Iterable[Any], *, df: float | None = None, level: float = 0.95) -
                 f"Fits 1 and {number} have different terms: only one of them has {listing(odd)}. "
                 "Fit the same terms, with the same levels and references, to every table."
             )
+    _refuse_the_original(fits)
     estimates, variances, freedom = np.array([table.loc[terms].to_numpy() for table in tables]).transpose(2, 0, 1)
     if (estimates == estimates[0]).all():
         message = "The fits are identical. If the model's columns had gaps, their uncertainty is not counted."
@@ -46,6 +47,16 @@ def pool(fits: Iterable[Any], *, df: float | None = None, level: float = 0.95) -
     pooled = rubin(estimates, variances, df_complete, level).assign(df_complete=df_complete)
     pooled.insert(0, "term", terms)
     return pooled
+
+
+def _refuse_the_original(fits: list[Any]) -> None:
+    """A formula drops incomplete rows in silence. Row counts may differ otherwise, as in a subgroup that is imputed."""
+    first, *others = (len(fit.model.endog) for fit in fits)
+    if len(others) > 1 and len(set(others)) == 1 and first < others[0]:
+        raise InputError(
+            f"Fit 1 has {counted(first, 'row')} and every other has {others[0]:,}, so its table probably still had "
+            "gaps. Leave out the original, which is .imp 0 in the long format."
+        )
 
 
 def _model_name(fit: Any) -> str:
