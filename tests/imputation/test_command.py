@@ -12,6 +12,7 @@ import pytest
 from cohorts import table
 from commands import gapfit
 
+from gapfit import load
 from gapfit.data.reading import read_table
 
 TEXT_FILES = (".html", ".json", ".csv", ".svg")
@@ -117,6 +118,15 @@ def test_saving_rows_needs_consent_and_nothing_is_written_without_it(typed, here
     assert (done.code, [path.name for path in here.iterdir()]) == (2, ["export.csv"])
     assert "--store-rows" in done.err
     assert gapfit(f"{command} --store-rows").code == 0
+
+
+def test_the_default_method_is_saved_without_rows_even_where_neighbours_would_help(here):
+    rng = np.random.default_rng(0)
+    copies = pd.DataFrame(np.repeat(rng.normal(size=(40, 6)), 5, axis=0).round(2)).add_prefix("lab")
+    copies.mask(rng.random(copies.shape) < 0.15).to_csv("copies.csv", index=False)
+    for consent in ["", "--store-rows"]:
+        assert gapfit(f"gapfit impute copies.csv --save i.gapfit {consent}").code == 0
+        assert load("i.gapfit").holds_rows == bool(consent)
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,7 @@ def hidden(values, seed=5):
         (lambda t: {}, {"method": "missforest"}, "no proper multiple imputer"),
         (lambda t: {}, {"method": "pnm"}, "Did you mean 'pmm'"),
         (lambda t: {}, {"term": "age"}, "Did you mean 'terms'"),
+        (lambda t: {}, {"site": "ward"}, "unadjusted"),
         (lambda t: {}, {"m": 1}, "'m' cannot be 1"),
         (lambda t: {}, {"terms": "agee"}, "Did you mean 'age'"),
         (lambda t: {}, {"terms": "died"}, "part of the outcome"),
@@ -161,3 +162,32 @@ def test_the_command_writes_a_folder_and_replaces_only_its_own(cohort, here):
     assert gapfit(command + "other").code == 2
     assert (here / "other/report.html").read_text() == "mine"
     assert gapfit("gapfit profile cohort.csv --out out").code == 2
+
+
+def test_proportional_hazards_are_tested_as_in_r(oracle_folder):
+    frame = pd.read_csv(oracle_folder / "survival.csv")[["x1", "x2", "grade", "time", "status"]]
+    result = effects(frame, "status", time="time")
+    # cox.zph(coxph(Surv(time, status) ~ x1 + x2 + grade))
+    assert_allclose(result.proportionality.eval("f * df1"), [0.862674062, 0.000253264, 0.155626016], atol=1e-6)
+    assert not result.cautions
+    visits = pd.concat([frame.assign(mrn=frame.index)] * 4)
+    assert effects(visits, "status", time="time", id="mrn").proportionality["f"][0] < 1.2
+
+
+def test_a_hazard_ratio_that_fades_brings_a_caution(here):
+    rng = np.random.default_rng(0)
+    surgery, age = rng.random(500) < 0.5, rng.normal(size=500)
+    time = (rng.exponential(size=500) / np.exp(0.5 * age)) ** np.where(surgery, 2, 1)
+    frame = pd.DataFrame({"surgery": surgery, "age": hidden(age), "time": np.minimum(time, 2), "died": time < 2})
+    result = effects(frame, "died", time="time", m=5, out="out")
+    assert [caution.partition(",")[0] for caution in result.cautions] == [
+        "The hazard ratio of 'surgery' changes with time"
+    ]
+    assert "Do the hazard ratios change with time?" in (here / "out/report.html").read_text()
+
+
+def test_a_value_from_a_patients_other_row_is_not_imputed():
+    full = table(300, gaps=0)[["age", "smoker", "died"]].assign(mrn=np.arange(300))
+    visits = pd.concat([full] * 3, ignore_index=True)
+    gappy = visits.assign(age=visits["age"].where(visits.index >= 300))
+    assert_allclose(*(effects(each, "died", id="mrn").table[["estimate", "se"]] for each in (gappy, visits)))

@@ -46,6 +46,7 @@ class Effects(Estimates, Displayed):
             "no_complete_case": self.no_complete_case,
             "effects": self.table.to_dict("records"),
             "joint_tests": self.joint.to_dict("records"),
+            "proportional_hazards": self.proportionality.to_dict("records"),
             "tipping_points": self.tipping.to_dict("records"),
             "findings": [*self.cautions, *cohort.findings],
         }
@@ -95,6 +96,11 @@ def effects(data: Any, outcome: Any, *, out: str | os.PathLike[str] | None = Non
     proper_imputer(model.method)
     if outcome is None:
         raise InputError("Effects need an outcome. Name its column with --outcome.")
+    if (site := options.get("site")) is not None:
+        raise InputError(
+            f"--site would leave {site!r} out of the model, and the ratios unadjusted for it. Without --site it is a "
+            "term like any other; if it holds numbers, name a --reference. To ignore it, --drop it."
+        )
     audit = audit_data(data, {"outcome": outcome, **options}, needs_horizon=False)
     _refuse_doubts(audit, model)
     name, path, _ = locate(data)

@@ -20,6 +20,7 @@ from gapfit.data.schema import Schema
 from gapfit.errors import InputError, listing
 from gapfit.impute.chained import ChainedImputer
 from gapfit.impute.columnwise import ColumnwiseImputer, one_table
+from gapfit.impute.patients import fixed_columns
 from gapfit.inference.imputation import proper_imputer
 from gapfit.model import load
 from gapfit.options import split_list
@@ -28,6 +29,10 @@ from gapfit.study.files import validated
 
 _BEST_GUESS, _PROPER = "auto", "pmm"
 """The defaults. Matching gives values that were observed, so no clipping or rounding biases its draws."""
+_WITHOUT_ROWS: dict[Any, dict[str, Any]] = {
+    "auto": {"neighbours": False},
+    "pso-stack": {"candidates": "forest,xgboost,linear,ridge"},
+}
 _SLOW_CELLS = 200_000
 _PILED_UP, _FEW_REPEATS = 0.05, 0.02
 
@@ -49,6 +54,7 @@ def complete(
     repeats: int = 5,
     seed: int = 0,
     reusable: bool = False,
+    without_rows: bool = False,
     imputer: Any = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
@@ -67,6 +73,8 @@ def complete(
         Columns that are right as they are, though the audit doubts them; and the one that tells the patient.
     reusable
         Model complete columns too, so that the result's `imputer` can be saved and serve new rows.
+    without_rows
+        Have that imputer keep no patient's row: stacks go without neighbours, and other such methods are refused.
     imputer
         Such an imputer, or its file. Nothing is then learned from `data`.
     """
@@ -86,7 +94,7 @@ def complete(
             raise InputError(f"{name} is {count!r}. Give a whole number, from 1 to {MOST_DRAWS:,}.")
     if m > 1:
         source.check_stackable()
-    making = _Making(m, sweeps)
+    making = _Making(m, sweeps, without_rows)
     listed = (
         split_list([method]) if isinstance(method, str) else [method] if hasattr(method, "fit") else as_list(method)
     )
@@ -108,10 +116,10 @@ def complete(
         )
     matrices = fitted.fit_usable(roles.usable, roles.groups, reusable)
     own = dict(zip(settings["methods"], map(_name, (methods or {}).values()), strict=True))
-    result = Imputation(
-        source, fitted, fitted.read(frame), matrices, reusable, contest.winner, own, roles.passed, contest
-    )
-    result.notes += [*roles.notes, *_cautions(result, roles)]
+    encoded = fitted.read(frame)
+    result = Imputation(source, fitted, encoded, matrices, reusable, contest.winner, own, roles.passed, contest)
+    fixed = [fitted.schema_.names[j] for j in fixed_columns(encoded.values, roles.groups)]
+    result.notes += [*roles.notes, *_on_patients(result, roles.groups, fixed), *_cautions(result)]
     return result.logged()
 
 
@@ -121,6 +129,7 @@ class _Making:
 
     m: int
     sweeps: int | None
+    without_rows: bool
 
     def __post_init__(self) -> None:
         self._made: dict[Any, Any] = {}
@@ -133,6 +142,11 @@ class _Making:
             made = self._made[method] = proper_imputer(method) if self.m > 1 else one_table(method)
             if self.sweeps and isinstance(made, ChainedImputer):
                 made.set_params(sweeps=self.sweeps)
+            if self.without_rows and made.set_params(**_WITHOUT_ROWS.get(method, {})).holds_rows:
+                raise InputError(
+                    f"Method {_name(method)!r} keeps patients' rows, which would be in the saved file. Choose "
+                    "another, or add --store-rows and guard that file like the data."
+                )
         return self._made[method]
 
 
@@ -173,7 +187,22 @@ def _apply(saved: Any, source: Source, options: CohortOptions) -> Imputation:
     return result.logged()
 
 
-def _cautions(result: Imputation, roles: Roles) -> list[str]:
+def _on_patients(result: Imputation, groups: np.ndarray, fixed: list[Hashable]) -> list[str]:
+    """`fixed` are the columns that never vary within a patient."""
+    notes, filled = [], result.columns["column"][result.columns["filled"] > 0]
+    if alike := [name for name in filled if name in fixed]:
+        notes.append(f"No patient has two values of {listing(alike)}, so each keeps one value in all their rows.")
+    varying, patients = [name for name in filled if name not in fixed], int(groups.max()) + 1
+    if varying and result.m > 1 and patients < (1 - _FEW_REPEATS) * len(groups):
+        notes.append(
+            f"The {len(groups):,} rows belong to {patients:,} patients, but {listing(varying)} was drawn without "
+            "regard to a patient's other rows, so pooled intervals may be too short. Give each visit its own columns, "
+            "or use `gapfit effects`, which allows for it."
+        )
+    return notes
+
+
+def _cautions(result: Imputation) -> list[str]:
     if not result.imputed.to_numpy().any():
         return []
     if result.m == 1:
@@ -182,11 +211,6 @@ def _cautions(result: Imputation, roles: Roles) -> list[str]:
             "informed them, so to validate a risk model on this table, --ignore its outcome."
         ]
     cautions = []
-    if (patients := int(roles.groups.max()) + 1) < (1 - _FEW_REPEATS) * len(roles.groups):
-        cautions.append(
-            f"The {len(roles.groups):,} rows belong to {patients:,} patients, but each row was drawn on its own, so "
-            "pooled intervals may be too short. Keep one row per patient, or use `gapfit effects`, which allows for it."
-        )
     # Two chains pass the limit too often by chance.
     if result.m > 2 and (unsettled := result.r_hat["column"][result.r_hat["r_hat"] > UNSETTLED].tolist()):
         cautions.append(

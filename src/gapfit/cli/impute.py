@@ -58,10 +58,10 @@ def impute(
     settings |= {"missing": option.missing_codes(missing), "leave": split_list(leave), "ignore": split_list(ignore)}
     settings |= {"keep": split_list(keep), "id": id, "sweeps": sweeps, "repeats": repeats, "seed": seed}
     settings |= {"categories": split_list(categories), "sheet": sheet, "encoding": encoding}
-    result = complete(data, method, m=m, reusable=save is not None, imputer=imputer, **settings)
+    settings |= {"reusable": save is not None, "without_rows": save is not None and not store_rows}
+    result = complete(data, method, m=m, imputer=imputer, **settings)
 
     log = logging.getLogger("gapfit")
-    # First, so that nothing is written if consent is lacking.
     if save:
         result.imputer.save(save, store_rows=store_rows)
     result.write(out)

@@ -17,6 +17,7 @@ from gapfit.impute.chained import ChainedImputer
 from gapfit.impute.foreign import ForeignImputer
 from gapfit.impute.mice import MICEImputer
 from gapfit.impute.mice_forest import MICEForestImputer
+from gapfit.impute.patients import fit_on_patients, fixed_columns, one_value_each, rows_repeat
 from gapfit.impute.precision import Precision
 from gapfit.registry import Draws
 from gapfit.seeds import derive_seed, resolve_seed
@@ -40,6 +41,7 @@ class ColumnwiseImputer(Imputer):
 
     The methods take turns, each reading all columns. Those that draw at random hand their values on to the next,
     so that columns missing together stay related; a best guess is never handed on. All this is done `m` times.
+    Where patients are known, a column that never varies within one stays so in the training table.
 
     bounds
         (low, high) for a number's imputed values, in place of its observed range. None keeps that end.
@@ -126,12 +128,20 @@ class ColumnwiseImputer(Imputer):
         self.turns_ = [columns for _, columns in turns]
         self.steps_: list[list[Imputer]] = [[one_table(method) for method, _ in turns] for _ in range(self.m)]
 
+        groups = np.unique(self._groups, return_inverse=True)[1]
+
         def fit_step(step: Imputer, given: np.ndarray, *stream: int) -> np.ndarray:
+            own_seed = derive_seed(seed, *stream)
             if self._tracing and isinstance(step, ChainedImputer):
                 step.traced()
-            return step.fit_matrix(given, self.layout_, derive_seed(seed, *stream), needed, groups=self._groups)[0]
+            if self.m > 1 and rows_repeat(groups) and isinstance(step, ChainedImputer):
+                fit_on_patients(step, given, self.layout_, groups, own_seed, needed)
+                return step.fill_patients(given, np.arange(len(given)))
+            return step.fit_matrix(given, self.layout_, own_seed, needed, groups=groups)[0]
 
-        return [self._take_turns(values, draw, fit_step) for draw in range(self.m)]
+        fixed = fixed_columns(values, groups)
+        known = one_value_each(values, groups, fixed)
+        return [one_value_each(self._take_turns(known, draw, fit_step), groups, fixed) for draw in range(self.m)]
 
     def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
         return self._take_turns(values, draw, lambda step, given, *_: step.fill_matrix(given, 1)[0])

@@ -10,6 +10,8 @@ import pandas as pd
 from gapfit.data.outcome import CENSORED, COMPETING, Binary, Outcome, Timed
 from gapfit.data.schema import Schema
 from gapfit.errors import InputError, listing
+from gapfit.impute.patients import fixed_columns, one_value_each
+from gapfit.inference.column_tests import joint_tests, proportionality_cautions, proportionality_tests
 from gapfit.inference.estimable import NotEstimable, check_collinearity, check_estimable
 from gapfit.inference.imputation import FOREST, Completion, choose_auxiliaries, outcome_columns, proper_imputer
 from gapfit.inference.options import ModelOptions
@@ -17,7 +19,7 @@ from gapfit.inference.regression import Fit, Regression
 from gapfit.inference.shifts import Shift, shifts_of, tipping_points
 from gapfit.inference.terms import Term, as_category, describe_terms, design_matrix, terms_of
 from gapfit.options import option_text
-from gapfit.stats.rubin import imputations_needed, joint_test, rubin, wald
+from gapfit.stats.rubin import imputations_needed, rubin, wald
 
 PILOT, MOST_IMPUTATIONS = 20, 200
 
@@ -42,6 +44,8 @@ class Estimates:
     so on from the complete cases."""
     joint: pd.DataFrame
     """The test of each category with three or more levels, as a whole."""
+    proportionality: pd.DataFrame
+    """For hazard ratios, each column's test that they stay the same over time."""
     sensitivity: pd.DataFrame
     """Every term's ratio at each `delta` of each `shifted` column."""
     tipping: pd.DataFrame
@@ -73,6 +77,10 @@ def estimate_effects(
     imputer, options = proper_imputer(options.method), options.resolved(list(predictors))
     outcome, modelled = _cut_at_horizon(outcome), len(options.terms)
     schema, values = _coded(predictors, options)
+    if len(fixed := fixed_columns(values, groups)):
+        values = one_value_each(values, groups, fixed)
+        names = listing(schema.names[j] for j in fixed)
+        log.info("No patient has two values of %s, so a gap takes the one in the patient's other rows, if any.", names)
     terms = terms_of(schema.columns[:modelled], options.reference, options.per)
     design = design_matrix(terms, values)
     cautions = check_estimable(terms, design, outcome, groups) + _coding_cautions(schema, values, modelled)
@@ -83,7 +91,7 @@ def estimate_effects(
     outcomes, pilot_fmi = outcome_columns(outcome, design), None
     auxiliaries = choose_auxiliaries(values, schema.layout, modelled, outcomes.shape[1], options.method)
     if complete.all():
-        fits = [[regression.fit(design)]]
+        fits = [[regression.fit(design, with_drift=True)]]
     else:
         used = [*range(modelled), *auxiliaries]
         completion = Completion.of(
@@ -106,11 +114,13 @@ def estimate_effects(
             "Forests pull the ratio of a column with many gaps towards 1, and more so the more columns they must "
             "choose among. Compare these ratios with those of --method mice."
         )
+    proportionality = proportionality_tests(unshifted, regression)
     sensitivity = _sensitivity(shifts, shifted, regression)
     return Estimates(
         measure=_measure(outcome),
         table=table,
-        joint=_joint_tests(unshifted, regression),
+        joint=joint_tests(unshifted, regression),
+        proportionality=proportionality,
         sensitivity=sensitivity,
         tipping=tipping_points(sensitivity),
         method=options.method,
@@ -121,7 +131,7 @@ def estimate_effects(
         auxiliaries=[schema.names[j] for j in auxiliaries],
         complete_rows=int(complete.sum()),
         no_complete_case=no_complete_case,
-        cautions=cautions,
+        cautions=cautions + proportionality_cautions(proportionality),
     )
 
 
@@ -170,7 +180,7 @@ def _fit_draws(
         for number in numbers:
             design = design_matrix(regression.terms, completion.draw(number))
             check_collinearity(regression.terms, design)
-            fit = regression.fit(design, fits[0][0] if fits else None)
+            fit = regression.fit(design, fits[0][0] if fits else None, with_drift=True)
             fits.append([fit, *(regression.fit(each.applied(design), fit) if each.delta else fit for each in shifts)])
 
     if m:
@@ -224,15 +234,6 @@ def _complete_cases(
 def _observed(design: np.ndarray, outcome: Outcome, groups: np.ndarray) -> tuple[np.ndarray, Outcome, np.ndarray]:
     rows = np.flatnonzero(~np.isnan(design).any(axis=1))
     return design[rows], outcome.take(rows), groups[rows]
-
-
-def _joint_tests(fits: list[Fit], regression: Regression) -> pd.DataFrame:
-    estimates, covariances = np.array([fit.estimate for fit in fits]), np.array([fit.covariance for fit in fits])
-    df, rows = regression.df if len(fits) > 1 else regression.single_df, []
-    for column in dict.fromkeys(term.column for term in regression.terms):
-        if len(own := [j for j, term in enumerate(regression.terms) if term.column == column]) > 1:
-            rows.append((column, *joint_test(estimates[:, own], covariances[:, own][:, :, own], df)))
-    return pd.DataFrame(rows, columns=["column", "f", "df1", "df2", "p"])
 
 
 def _sensitivity(shifts: list[Shift], fits: list[list[Fit]], regression: Regression) -> pd.DataFrame:

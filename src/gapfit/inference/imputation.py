@@ -11,6 +11,7 @@ from gapfit.data.schema import Layout
 from gapfit.errors import InputError, suggestion
 from gapfit.impute import IMPUTERS
 from gapfit.impute.chained import ChainedImputer
+from gapfit.impute.patients import fit_on_patients, rows_repeat
 from gapfit.kernels.cox_fit import baseline_hazard, fit_cox
 from gapfit.learn.design import Design
 from gapfit.seeds import derive_seed
@@ -122,21 +123,8 @@ class Completion:
 
     def draw(self, number: int) -> np.ndarray:
         seed, unneeded = derive_seed(self.seed, "effects", number), np.zeros(self.values.shape[1], dtype=bool)
-        if self.groups.max() + 1 == len(self.groups):
+        if not rows_repeat(self.groups):
             return self.imputer.fit_matrix(self.values, self.layout, seed, unneeded)[0]
-        # Further rows of a patient may neither sharpen the imputation model nor average out its noise.
-        rows = self._as_many_as_patients(np.random.default_rng(seed))
-        self.imputer.fit_matrix(self.values[rows], self.layout, seed, np.isnan(self.values).any(axis=0))
+        fit_on_patients(self.imputer, self.values, self.layout, self.groups, seed, unneeded)
+        # Further rows of a patient may not average out the noise.
         return self.imputer.fill_patients(self.values, self.groups)
-
-    def _as_many_as_patients(self, rng: np.random.Generator) -> np.ndarray:
-        """Rows spread evenly over the patients, each as likely as any other, with enough to model every column."""
-        count, patients = len(self.groups), self.groups.max() + 1
-        order = np.lexsort((rng.random(count), rng.permutation(patients)[self.groups]))
-        taken = np.zeros(count, dtype=bool)
-        taken[order[((np.arange(patients) + rng.random()) * count / patients).astype(int)]] = True
-        for cells, levels in zip(self.values.T, self.layout.levels, strict=True):
-            if len(np.unique(cells[taken & ~np.isnan(cells)])) < (levels or 2):
-                seen = order[~np.isnan(cells[order])]
-                taken[seen[np.unique(cells[seen], return_index=True)[1]]] = True
-        return np.flatnonzero(taken)

@@ -9,6 +9,7 @@ from scipy.special import expit
 from gapfit.data.outcome import Binary, Outcome, Timed
 from gapfit.errors import listing
 from gapfit.inference.estimable import NotEstimable
+from gapfit.inference.residuals import Residuals
 from gapfit.inference.terms import Term
 from gapfit.kernels.cox_fit import RiskSets
 
@@ -22,6 +23,8 @@ class Fit:
 
     estimate: np.ndarray
     covariance: np.ndarray
+    drift: "Fit | None" = None
+    """In the same form, the scores of log hazard ratios that change with time."""
 
 
 class Regression:
@@ -47,19 +50,24 @@ class Regression:
         """For one fit that is not pooled: the usual normal interval, unless patients' rows repeat."""
         return self.df if self.repeats else math.inf
 
-    def fit(self, design: np.ndarray, near: Fit | None = None) -> Fit:
-        """`near` is a fit to start from."""
+    def fit(self, design: np.ndarray, near: Fit | None = None, with_drift: bool = False) -> Fit:
+        """`near` is a fit to start from. Only a Cox model has a drift."""
         scales = design.std(axis=0)
         standard = (design - design.mean(axis=0)) / scales
         start = np.zeros(len(scales)) if near is None else near.estimate * scales
         fit = self._logistic if isinstance(self.outcome, Binary) else self._cox
-        estimate, covariance, influence = fit(standard, start)
+        estimate, by_model, influence = fit(standard, start)
+        covariance, drift = by_model, None
         if influence is not None:
             totals = np.column_stack([np.bincount(self.groups, column) for column in influence.T])
             sandwich = totals.T @ totals * self.patients / (self.patients - 1)
             least = covariance.diagonal() * np.maximum(sandwich.diagonal() / (influence**2).sum(axis=0), 1)
             covariance = sandwich + np.diag(np.maximum(least - sandwich.diagonal(), 0))
-        return Fit(estimate / scales, covariance / np.outer(scales, scales))
+        if with_drift and isinstance(self.outcome, Timed):
+            score, spread = Residuals(self.risk_sets, self.risk_sets.arrange(standard), estimate).drift(by_model)
+            widening = np.sqrt(covariance.diagonal() / by_model.diagonal())
+            drift = Fit(score, spread * np.outer(widening, widening))
+        return Fit(estimate / scales, covariance / np.outer(scales, scales), drift)
 
     def _logistic(self, standard: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """The slopes, their covariance and, if rows repeat, each row's influence on them."""
@@ -96,7 +104,7 @@ class Regression:
         covariance, influence = fit.covariance, None
         if self.repeats:
             influence = np.empty_like(design)
-            influence[self.risk_sets.order] = _score_residuals(self.risk_sets, design, fit.coefficients) @ covariance
+            influence[self.risk_sets.order] = Residuals(self.risk_sets, design, fit.coefficients).scores() @ covariance
         return fit.coefficients, covariance, influence
 
     def _names(self, marked: np.ndarray) -> str:
@@ -109,23 +117,3 @@ class Regression:
             "Merge rare levels, or leave a column out with --drop or --terms.",
             np.flatnonzero(marked).tolist(),
         )
-
-
-def _score_residuals(risk_sets: RiskSets, design: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    """Each sorted row's share of the score, with Efron's ties (Therneau and Grambsch 2000)."""
-    scores, event, ends = design @ coefficients, risk_sets.event, risk_sets.ends
-    hazard = np.exp(scores - scores.max())[:, None]
-    weighted = hazard * np.column_stack([np.ones(len(design)), design])
-    joins = np.searchsorted(ends, np.arange(len(design)), "right")
-    at = joins[event]
-    firsts, tied = np.searchsorted(at, np.arange(len(ends))), np.bincount(at)
-    gone = ((np.arange(len(at)) - firsts[at]) / tied[at])[:, None]
-    sums = weighted.cumsum(axis=0)[ends - 1][at] - gone * np.add.reduceat(weighted[event], firsts)[at]
-    # For each event, 1 and the mean row of its risk set; then the same for each unit of hazard.
-    means = sums / sums[:, :1]
-    jumps = means / sums[:, :1]
-    faced = np.vstack([np.add.reduceat(jumps, firsts), np.zeros(jumps.shape[1])])[::-1].cumsum(axis=0)[::-1][joins]
-    faced[event] -= np.add.reduceat(gone * jumps, firsts)[at]
-    residuals = hazard * (faced[:, 1:] - design * faced[:, :1])
-    residuals[event] += design[event] - (np.add.reduceat(means[:, 1:], firsts) / tied[:, None])[at]
-    return residuals

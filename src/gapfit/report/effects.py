@@ -40,7 +40,11 @@ class EffectsCohort:
 def write_effects_report(folder: Path, estimates: Estimates, cohort: EffectsCohort) -> Path:
     """Write report.html, tables/ and figures/; return the page's path."""
     sensitivity, tipping = estimates.sensitivity, estimates.tipping
-    tables = {"effects": estimates.table, "joint_tests": estimates.joint}
+    tables = {
+        "effects": estimates.table,
+        "joint_tests": estimates.joint,
+        "proportional_hazards": estimates.proportionality,
+    }
     tables |= {"sensitivity": sensitivity, "tipping_points": tipping}
     earlier = dict.fromkeys(path.stem for path in folder.glob("figures/shift_*.svg"))
     shifts = []
@@ -152,6 +156,8 @@ def _methods(estimates: Estimates, cohort: EffectsCohort) -> list[str]:
     timed = cohort.time is not None
     model = "Cox regression with Efron's ties, which assumes proportional hazards" if timed else "logistic regression"
     sentences = [f"The model is an unpenalised {model}. Numbers enter it linearly, with no interaction."]
+    if len(estimates.proportionality):
+        sentences.append("Proportional hazards were checked by the score test of Grambsch and Therneau.")
     if estimates.measure.startswith("cause"):
         sentences.append(
             "Competing events end follow-up, so a ratio is of rates among those still at risk, not of risks."
