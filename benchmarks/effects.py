@@ -1,6 +1,7 @@
 """Bias and coverage of pooled effects, and the same analyses by R's mice for agreement and speed.
 
 python benchmarks/effects.py validity [--replicates N]
+python benchmarks/effects.py tables [--replicates N]
 python benchmarks/effects.py peers DATA [--rscript PATH] [-m N]
 
 DATA is a folder with pbc.csv and heart_uci_920.csv. Times are CPU seconds on one thread.
@@ -23,7 +24,7 @@ from gapfit.inference.imputation import METHODS, SWEEPS
 from gapfit.inference.options import ModelOptions
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from simulated_effects import cohort_with_truth, linear_validity
+from simulated_effects import cohort_with_truth, linear_validity, table_validity
 
 SCENARIOS = {
     "logistic, normal": {},
@@ -68,6 +69,13 @@ def validity(replicates):
         )
 
 
+def tables(replicates):
+    for noise in (0, 90):
+        for method in METHODS:
+            bias, coverage = table_validity(method, replicates, noise)
+            print(f"impute -m 5, {method}, {noise} unrelated columns: {bias:+.3f}, {coverage:.1%}", flush=True)
+
+
 def peers(folder, rscript, m):
     for name, options in COHORTS.items():
         path = folder / f"{name}.csv"
@@ -89,11 +97,14 @@ def peers(folder, rscript, m):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=["validity", "peers"])
+    parser.add_argument("part", choices=["validity", "tables", "peers"])
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--replicates", type=int, default=200)
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("-m", type=int, default=20)
     given = parser.parse_args()
     with threadpool_limits(1):
-        validity(given.replicates) if given.part == "validity" else peers(given.folder, given.rscript, given.m)
+        if given.part == "peers":
+            peers(given.folder, given.rscript, given.m)
+        else:
+            (validity if given.part == "validity" else tables)(given.replicates)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from gapfit import complete
 from gapfit.data.outcome import Binary, Timed
 from gapfit.data.schema import Schema
 from gapfit.inference.imputation import Completion, proper_imputer
@@ -12,6 +13,29 @@ from gapfit.stats.rubin import rubin
 
 def linear_validity(method, replicates=300, with_outcome=True):
     """Bias and coverage of the slope of x in the design of the oracle's `mi_validity`."""
+
+    def draws(values, y, seed):
+        columns = Schema.learn(pd.DataFrame(values)).columns
+        outcomes = y[:, None][:, : int(with_outcome)]
+        return map(
+            Completion.of(proper_imputer(method), values, columns, outcomes, np.arange(200), seed).draw, range(5)
+        )
+
+    return _validity(draws, replicates)
+
+
+def table_validity(method, replicates=300, noise=0):
+    """The same for the tables of `gapfit impute -m 5`, beside `noise` unrelated columns."""
+
+    def draws(values, y, seed):
+        frame = pd.DataFrame(np.column_stack([values, y, np.random.default_rng([seed, 1]).normal(size=(200, noise))]))
+        # With one incomplete column, further sweeps only draw again.
+        return [draw.to_numpy() for draw in complete(frame.round(2), method, m=5, sweeps=1, seed=seed).draws]
+
+    return _validity(draws, replicates)
+
+
+def _validity(draws, replicates):
     found = []
     for replicate in range(replicates):
         rng = np.random.default_rng(replicate)
@@ -19,12 +43,9 @@ def linear_validity(method, replicates=300, with_outcome=True):
         x = 0.5 * z + rng.normal(scale=np.sqrt(0.75), size=200)
         y = 1 + 0.5 * x + 0.5 * z + rng.normal(size=200)
         values = np.column_stack([np.where(rng.random(200) < expit(y - 1.7), np.nan, x), z])
-        columns = Schema.learn(pd.DataFrame(values)).columns
-        outcomes = y[:, None][:, : int(with_outcome)]
-        completion = Completion.of(proper_imputer(method), values, columns, outcomes, np.arange(200), replicate)
         slopes, variances = [], []
-        for draw in range(5):
-            design = np.column_stack([completion.draw(draw)[:, :2], np.ones(200)])
+        for draw in draws(values, y, replicate):
+            design = np.column_stack([draw[:, :2], np.ones(200)])
             coefficients, (squares,), *_ = np.linalg.lstsq(design, y)
             slopes.append(coefficients[:1])
             variances.append(squares / 197 * np.linalg.inv(design.T @ design)[0, :1])

@@ -116,6 +116,8 @@ def test_r_hat_passes_settled_chains_and_catches_drift_and_disagreement():
     assert np.quantile([split_r_hat(chains) for chains in settled], 0.99) < 1.22
     assert split_r_hat(settled[0] + 0.6 * np.arange(20)) > UNSETTLED
     assert split_r_hat(settled[0] + np.arange(5)[:, None]) > UNSETTLED
+    assert split_r_hat(settled[0] + np.arange(5)[:, None], own_rows=True) < 1.22
+    assert split_r_hat(settled[0] + 0.6 * np.arange(20), own_rows=True) > UNSETTLED
     assert np.isnan([split_r_hat(settled[0, :1]), split_r_hat(np.ones((5, 20)))]).all()
 
 

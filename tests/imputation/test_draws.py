@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from simulated_effects import table_validity
 
 import gapfit
 
@@ -32,6 +33,11 @@ def test_a_patient_keeps_one_height_and_one_sex(method, m):
     assert "No patient has two values of 'height', 'sex', so" in result.notes[0]
     if m > 1:
         assert result.draws[0][:40].groupby("mrn")["pulse"].nunique().min() > 1
+
+
+def test_many_unrelated_columns_do_not_drown_an_association():
+    """With all 90 in the imputation model, a slope of 0.5 loses 0.2."""
+    assert abs(table_validity("mice", replicates=12, noise=90)[0]) < 0.1
 
 
 def test_further_rows_of_a_patient_do_not_narrow_the_draws():

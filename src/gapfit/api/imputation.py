@@ -20,8 +20,9 @@ from gapfit.data.schema import Schema
 from gapfit.errors import InputError, listing
 from gapfit.impute.chained import ChainedImputer
 from gapfit.impute.columnwise import ColumnwiseImputer, one_table
-from gapfit.impute.patients import fixed_columns
-from gapfit.inference.imputation import proper_imputer
+from gapfit.impute.mice import MICEImputer
+from gapfit.impute.patients import fixed_columns, many_rows_repeat
+from gapfit.inference.imputation import FOREST, proper_imputer
 from gapfit.model import load
 from gapfit.options import split_list
 from gapfit.registry import MOST_DRAWS
@@ -34,7 +35,9 @@ _WITHOUT_ROWS: dict[Any, dict[str, Any]] = {
     "pso-stack": {"candidates": "forest,xgboost,linear,ridge"},
 }
 _SLOW_CELLS = 200_000
-_PILED_UP, _FEW_REPEATS = 0.05, 0.02
+_PILED_UP = 0.05
+_ROWS_A_TERM = 5
+"""A regression on more columns than this allows draws so much noise that associations fade."""
 
 
 def complete(
@@ -140,6 +143,8 @@ class _Making:
             raise InputError("With m above 1, give the method by name: mice, pmm or mice-forest.")
         if method not in self._made:
             made = self._made[method] = proper_imputer(method) if self.m > 1 else one_table(method)
+            if self.m > 1 and isinstance(made, MICEImputer):
+                made.set_params(rows_a_term=_ROWS_A_TERM)
             if self.sweeps and isinstance(made, ChainedImputer):
                 made.set_params(sweeps=self.sweeps)
             if self.without_rows and made.set_params(**_WITHOUT_ROWS.get(method, {})).holds_rows:
@@ -193,11 +198,11 @@ def _on_patients(result: Imputation, groups: np.ndarray, fixed: list[Hashable]) 
     if alike := [name for name in filled if name in fixed]:
         notes.append(f"No patient has two values of {listing(alike)}, so each keeps one value in all their rows.")
     varying, patients = [name for name in filled if name not in fixed], int(groups.max()) + 1
-    if varying and result.m > 1 and patients < (1 - _FEW_REPEATS) * len(groups):
+    if varying and result.m > 1 and many_rows_repeat(groups):
         notes.append(
-            f"The {len(groups):,} rows belong to {patients:,} patients, but {listing(varying)} was drawn without "
-            "regard to a patient's other rows, so pooled intervals may be too short. Give each visit its own columns, "
-            "or use `gapfit effects`, which allows for it."
+            f"The {len(groups):,} rows belong to {patients:,} patients, but the draws of {listing(varying)} ignore a "
+            "patient's other rows, so pooled intervals may be too short. Give each visit its own columns, or use "
+            "`gapfit effects`, which allows for it."
         )
     return notes
 
@@ -218,6 +223,11 @@ def _cautions(result: Imputation) -> list[str]:
             "with more --sweeps, or --ignore a column that others nearly determine."
         )
     columns = result.columns
+    if (columns["method"][columns["filled"] > 0] == FOREST).any():
+        cautions.append(
+            "Forests weaken the associations of a column with many gaps, and more so the more columns they must "
+            "choose among. --ignore those that are unrelated, and compare your estimates with those from pmm."
+        )
     drawn = columns[columns["method"] == "mice"]
     if piled := drawn["column"][drawn["piled_up"] > _PILED_UP].tolist():
         cautions.append(

@@ -24,6 +24,7 @@ from gapfit.data.output import Out
 from gapfit.data.schema import Encoded
 from gapfit.errors import InputError
 from gapfit.impute.columnwise import ColumnwiseImputer
+from gapfit.impute.patients import many_rows_repeat
 from gapfit.report.imputation import Facts, imputation_drawings, imputation_text, write_imputation_report
 from gapfit.report.page import Drawings
 from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
@@ -176,7 +177,8 @@ class Imputation(Displayed):
     @cached_property
     def _traces(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         # A saved imputer's chains ran on other rows.
-        return traces(self._imputer, np.logical_and(self._filled.any(axis=0), self._contest is not None))
+        fitted_here = np.logical_and(self._filled.any(axis=0), self._contest is not None)
+        return traces(self._imputer, fitted_here, self._contest is not None and many_rows_repeat(self._contest.groups))
 
     @property
     def _facts(self) -> Facts:

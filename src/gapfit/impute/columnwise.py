@@ -17,7 +17,7 @@ from gapfit.impute.chained import ChainedImputer
 from gapfit.impute.foreign import ForeignImputer
 from gapfit.impute.mice import MICEImputer
 from gapfit.impute.mice_forest import MICEForestImputer
-from gapfit.impute.patients import fit_on_patients, fixed_columns, one_value_each, rows_repeat
+from gapfit.impute.patients import fit_on_patients, fixed_columns, many_rows_repeat, one_value_each
 from gapfit.impute.precision import Precision
 from gapfit.registry import Draws
 from gapfit.seeds import derive_seed, resolve_seed
@@ -134,7 +134,7 @@ class ColumnwiseImputer(Imputer):
             own_seed = derive_seed(seed, *stream)
             if self._tracing and isinstance(step, ChainedImputer):
                 step.traced()
-            if self.m > 1 and rows_repeat(groups) and isinstance(step, ChainedImputer):
+            if self.m > 1 and many_rows_repeat(groups) and isinstance(step, ChainedImputer):
                 fit_on_patients(step, given, self.layout_, groups, own_seed, needed)
                 return step.fill_patients(given, np.arange(len(given)))
             return step.fit_matrix(given, self.layout_, own_seed, needed, groups=groups)[0]

@@ -7,10 +7,16 @@ from gapfit.data.schema import Layout
 from gapfit.impute.chained import ChainedImputer
 
 _CHANCE_DISAGREEMENTS = 10
+_FEW_REPEATS = 0.02
 
 
 def rows_repeat(groups: np.ndarray) -> bool:
     return bool(groups.max() + 1 < len(groups))
+
+
+def many_rows_repeat(groups: np.ndarray) -> bool:
+    """Whether more do than a few stray copies."""
+    return bool(groups.max() + 1 < (1 - _FEW_REPEATS) * len(groups))
 
 
 def fixed_columns(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -41,7 +41,7 @@ def proportionality_cautions(tests: pd.DataFrame) -> list[str]:
         return []
     return [
         f"The hazard ratio of {listing(changing)} changes with time, so the one given is an average over this "
-        "follow-up. Compare it with that at an earlier --horizon."
+        "follow-up. An earlier --horizon gives that of the first part."
     ]
 
 
