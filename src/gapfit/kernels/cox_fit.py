@@ -92,7 +92,7 @@ class RiskSets:
         for attempt in range(_MOST_STEPS):
             scores = design @ coefficients
             likelihood, gradient, information, scale = self.derivatives(design, scores)
-            objective = likelihood - penalty / 2 * (coefficients @ coefficients)
+            objective = likelihood - penalty / 2 * float(coefficients @ coefficients)
             if objective < best - 1e-12 * abs(best):
                 step /= 2
                 coefficients = coefficients - step

@@ -53,7 +53,7 @@ class Design(Storable):
     def matrix(self, values: np.ndarray) -> np.ndarray:
         """The design matrix of complete rows."""
         design, rows = np.ones((len(values), len(self.terms))), np.arange(len(values))
-        for j, column in enumerate(np.require(values.T, requirements="CW")):
+        for j, column in enumerate(np.require(values.T, requirements=["C", "W"])):
             self.write(design, j, rows, column)
         return design
 
