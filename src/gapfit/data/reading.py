@@ -12,6 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gapfit.data.cells import type_columns
 from gapfit.data.delimited import read_delimited
@@ -86,6 +87,8 @@ def open_table(
         _check_redcap(frame, stored)
     except InputError as error:
         raise InputError(f"{'stdin' if str(path) == STDIN else path}: {error}") from None
+    # Arrow would keep the parser's scratch space, which is as large as the table.
+    pa.default_memory_pool().release_unused()
     return Source(frame, stored)
 
 

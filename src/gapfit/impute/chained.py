@@ -76,7 +76,7 @@ class ChainedImputer(Imputer):
         raise NotImplementedError
 
     def _for_new_rows(self, model: Any) -> Any:
-        """What is kept of a column's model once its chain has ended."""
+        """What is kept of a column's model once it has filled the training rows."""
         return model
 
     def _learn_starts(self, values: np.ndarray) -> np.ndarray:
@@ -130,8 +130,9 @@ class ChainedImputer(Imputer):
         models: Models = [None] * len(targets)
 
         def refit(j: int) -> ColumnModel:
-            models[j] = self._fit_column(table, targets[j], models[j], rng)
-            return models[j]
+            model = self._fit_column(table, targets[j], models[j], rng)
+            models[j] = self._for_new_rows(model)
+            return model
 
         steps = self._sweep(table, missing, noise, refit, self.sweeps)
         if self._tracing:
@@ -141,9 +142,9 @@ class ChainedImputer(Imputer):
         for j in self.order_:
             if kept[j] is None and needed[j]:
                 own_rng = np.random.default_rng(derive_seed(seed, j))
-                kept[j] = self._fit_column(table, targets[j], None, own_rng)
+                kept[j] = self._for_new_rows(self._fit_column(table, targets[j], None, own_rng))
         cells = np.concatenate([column[rows] for column, rows in zip(table.columns, missing, strict=True)])
-        return cells, [self._for_new_rows(model) for model in kept], sweeps
+        return cells, kept, sweeps
 
     def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
         return self._replay(values, draw, noise_by_content(values, derive_seed(self.seed_, "new", draw)))
@@ -184,7 +185,7 @@ class ChainedImputer(Imputer):
 
 
 def _recorded(sweeps: Iterator[None], table: Table, missing: list[np.ndarray], trace: np.ndarray) -> Iterator[None]:
-    before = table.columns.copy()
+    before = [column[rows] for column, rows in zip(table.columns, missing, strict=True)]
     for sweep, _ in enumerate(sweeps):
         for j, rows in enumerate(missing):
             if len(rows):
@@ -192,7 +193,7 @@ def _recorded(sweeps: Iterator[None], table: Table, missing: list[np.ndarray], t
                 trace[sweep, j] = (
                     cells.mean(),
                     cells.std(),
-                    np.sqrt(np.square(cells - before[j, rows]).mean()),
+                    np.sqrt(np.square(cells - before[j]).mean()),
                 )
-        before = table.columns.copy()
+                before[j] = cells
         yield
