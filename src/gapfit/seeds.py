@@ -4,6 +4,8 @@ import hashlib
 import secrets
 from typing import Any
 
+from gapfit.errors import InputError
+
 
 def derive_seed(seed: int, *names: object) -> int:
     """A 63-bit seed for the stream called `names` under `seed`."""
@@ -17,7 +19,10 @@ def resolve_seed(random_state: object) -> int:
 
     if random_state is None:
         return secrets.randbits(63)
-    return int(check_random_state(random_state).randint(2**31 - 1))
+    try:
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    except ValueError:
+        raise InputError(f"The seed cannot be {random_state!r}. Give a whole number from 0 to 4,294,967,295.") from None
 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:

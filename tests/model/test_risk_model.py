@@ -169,3 +169,17 @@ def test_tuning_and_calibration_repair_an_overfitted_learner(repair):
 def test_bad_input_is_explained(options, labels, message):
     with pytest.raises(gapfit.InputError, match=message):
         RiskModel(**options).fit(X, labels)
+
+
+def test_mistakes_in_the_outcome_or_the_groups_are_named():
+    cohort = gapfit.simulate_registry(rows=300, columns=10)
+    frame, model = cohort.frame, gapfit.RiskModel("mean")
+    outcome = gapfit.TimeToEvent(frame.time, frame.status, 180)
+    with pytest.raises(gapfit.InputError, match=r"'time', 'status'.*part of the outcome"):
+        model.fit(frame, outcome)
+    with pytest.raises(gapfit.InputError, match="one patient's"):
+        model.fit(cohort.predictors, outcome, groups=[1] * 300)
+    with pytest.raises(gapfit.InputError, match="TimeToEvent"):
+        model.fit(cohort.predictors, frame[["status", "time"]].to_records(index=False))
+    with pytest.raises(gapfit.InputError, match="seed cannot be -1"):
+        gapfit.RiskModel("mean", random_state=-1).fit(cohort.predictors, outcome)

@@ -145,6 +145,8 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         method.check_outcome(type(outcome))
         patients = np.arange(len(frame)) if groups is None else pd.factorize(_per_row(groups, frame, "groups"))[0]
         patients = np.where(patients < 0, len(frame) + np.arange(len(frame)), patients)
+        if patients.min() == patients.max():
+            raise InputError("`groups` has one value, so all rows would be one patient's. Give each row its patient.")
 
         frame = self._without_codes(frame).drop(columns=self._ids_in(frame))
         schema = learn_predictors(frame)
@@ -180,6 +182,8 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         if self.event is not None:
             raise InputError("With a TimeToEvent, the event is named there. Leave `event` out of the RiskModel.")
         _per_row(y.labels, frame, "y")
+        if inside := [name for name in (y.time_name, y.labels.name) if isinstance(name, str) and name in frame]:
+            raise InputError(f"X has the column {listing(inside)}, which is part of the outcome. Drop it from X.")
         y.check_horizon()
         return y, (y.target, y.horizon, 1, np.array([False, True]))
 
@@ -299,6 +303,8 @@ def _per_row(values: Any, frame: pd.DataFrame, name: str) -> pd.Series:
         values = values.iloc[:, 0]
     if not isinstance(values, pd.Series):
         array = np.asarray(values, dtype=object if isinstance(values, list) else None)
+        if array.dtype.names:
+            raise InputError(f"{name} has several fields. For a censored outcome, give gapfit.TimeToEvent(...).")
         if array.ndim == 0 or array.size != len(array):
             raise InputError(f"{name} should be one column, with a value for each row of X.")
         values = pd.Series(array.ravel())

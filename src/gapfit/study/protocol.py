@@ -107,7 +107,7 @@ class Protocol:
         (schema, values), mean = self._as_given, MeanImputer()
         filled = mean.fit_matrix(values[self.train], schema.layout, seed=0)[0]
         covariates = Design.learn(filled, schema.layout).matrix(mean.fill_matrix(values[self.test])[0])[:, 1:]
-        return cox_weights(outcome, covariates, _CENSORING_RIDGE)
+        return cox_weights(outcome, covariates, _CENSORING_RIDGE, events_first=True)
 
     @cached_property
     def amputation(self) -> tuple[np.ndarray, np.ndarray]:
