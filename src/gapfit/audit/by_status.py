@@ -80,7 +80,7 @@ def _groups(audit: Audit) -> dict[str, np.ndarray]:
 
 def _shown(members: np.ndarray, patients: np.ndarray) -> np.ndarray:
     """Which groups may be described. The first holds everyone, and the others divide it."""
-    sizes = np.array([len(np.unique(patients[rows])) for rows in members])
+    sizes = np.array([np.count_nonzero(np.bincount(patients[rows])) for rows in members])
     return np.append(sizes[0] >= FEWEST_DESCRIBED, ~_too_small(sizes[1:]))
 
 

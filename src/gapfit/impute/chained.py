@@ -101,16 +101,13 @@ class ChainedImputer(Imputer):
         self.order_ = [int(j) for j in np.argsort(gaps.sum(axis=0), kind="stable") if varies[j]]
         self.starts_ = self._learn_starts(values)
         self.coding_ = self._learn_coding(values)
-        targets = [
-            Target(j, np.flatnonzero(~gap), np.flatnonzero(gap), int(self.layout_.levels[j]))
-            for j, gap in enumerate(gaps.T)
-        ]
+        missing = [np.flatnonzero(gap) for gap in gaps.T]
         if self._tracing:
-            self.trace_ = np.full((self.n_draws, self.sweeps, len(targets), 3), np.nan)
-        chains = [self._fit_chain(values, targets, needed, draw) for draw in range(self.n_draws)]
+            self.trace_ = np.full((self.n_draws, self.sweeps, len(missing), 3), np.nan)
+        chains = [self._fit_chain(values, missing, needed, draw) for draw in range(self.n_draws)]
         self.models_ = [models for _, models, _ in chains]
         self.sweeps_ = max(sweeps for _, _, sweeps in chains)
-        steps = (self.sweeps_ + 1) * len(targets)
+        steps = (self.sweeps_ + 1) * len(missing)
         shuffled = np.random.default_rng(derive_seed(seed, "steady")).random((self.n_draws, steps)).argsort(axis=0)
         self.steady_uniforms_ = (shuffled + 0.5) / self.n_draws
         draws = [values.copy() for _ in chains]
@@ -119,18 +116,22 @@ class ChainedImputer(Imputer):
         return draws
 
     def _fit_chain(
-        self, values: np.ndarray, targets: list[Target], needed: np.ndarray, draw: int
+        self, values: np.ndarray, missing: list[np.ndarray], needed: np.ndarray, draw: int
     ) -> tuple[np.ndarray, Models, int]:
         """The imputed cells alone, column by column, the models and the sweep count."""
         seed = derive_seed(self.seed_, "training", draw)
         rng = np.random.default_rng(seed)
         noise = noise_by_number(np.arange(len(values)), seed)
-        missing = [target.missing for target in targets]
         table = self._start(values, missing, noise, training=True)
-        models: Models = [None] * len(targets)
+        models: Models = [None] * len(missing)
+        seen = np.ascontiguousarray(~np.isnan(values).T)
+
+        def target(j: int) -> Target:
+            # Made anew each time, since all columns' row numbers would weigh as much as the table.
+            return Target(j, seen[j].nonzero()[0], missing[j], int(self.layout_.levels[j]))
 
         def refit(j: int) -> ColumnModel:
-            model = self._fit_column(table, targets[j], models[j], rng)
+            model = self._fit_column(table, target(j), models[j], rng)
             models[j] = self._for_new_rows(model)
             return model
 
@@ -142,7 +143,7 @@ class ChainedImputer(Imputer):
         for j in self.order_:
             if kept[j] is None and needed[j]:
                 own_rng = np.random.default_rng(derive_seed(seed, j))
-                kept[j] = self._for_new_rows(self._fit_column(table, targets[j], None, own_rng))
+                kept[j] = self._for_new_rows(self._fit_column(table, target(j), None, own_rng))
         cells = np.concatenate([column[rows] for column, rows in zip(table.columns, missing, strict=True)])
         return cells, kept, sweeps
 

@@ -34,6 +34,8 @@ from gapfit.resample.search import Tuning
 from gapfit.seeds import resolve_seed
 from gapfit.storable import Storable, require
 
+_BLOCK_ROWS = 20_000
+
 _Target = tuple[str, float | None, int, np.ndarray]
 """What the risk is of, in words; the horizon; the event's place among the classes; and the classes."""
 
@@ -273,7 +275,9 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         require(((risks >= 0) & (risks <= 1)).all())
 
     def _risks(self, values: np.ndarray) -> np.ndarray:
-        return self.ensemble_.predict_risk(self.impute(values))
+        # In blocks, or every draw of a large table would be held at once.
+        blocks = np.split(values, range(_BLOCK_ROWS, len(values), _BLOCK_ROWS))
+        return np.concatenate([self.ensemble_.predict_risk(self.impute(block)) for block in blocks])
 
     def _new_frame(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
