@@ -12,7 +12,7 @@ import pytest
 from cohorts import table
 from commands import gapfit
 
-from gapfit import load
+from gapfit import complete, load
 from gapfit.data.reading import read_table
 
 TEXT_FILES = (".html", ".json", ".csv", ".svg")
@@ -49,7 +49,7 @@ def test_only_the_gaps_change_and_they_look_like_their_column(typed):
     done = gapfit("gapfit impute export.csv --mask mask.csv")
     out, mask = cells(done.out), pd.read_csv("mask.csv").astype(bool)
     patterns = {"age": r"\d+", "sbp": r"\d+\.\d", "albumin": r"\d\.\d\d", "smoker": "TRUE|FALSE"}
-    patterns["ward"] = "None|general|acute"
+    patterns |= {"ward": "None|general|acute", "country": "NO"}
     assert list(out) == list(mask) == list(typed)
     for name in typed:
         assert (mask[name] == ((typed[name] == "") & (name in patterns))).all()
@@ -101,7 +101,7 @@ def test_a_saved_imputer_keeps_its_options(typed):
     typed.assign(sbp=typed["sbp"].replace("", "-1")).to_csv("train.csv", index=False)
     options = "--missing sbp=-1 --bounds sbp=150:160 --leave albumin --column-method smoker=mean"
     assert gapfit(f"gapfit impute train.csv --method mice {options} --save imputer.gapfit").code == 0
-    Path("new.csv").write_text("ward,smoker,albumin,sbp,age,extra\nacute,,,-1,,x\nacute,TRUE,3.1,,-999,\n")
+    Path("new.csv").write_text("ward,smoker,albumin,sbp,age,extra,country\nacute,,,-1,,x,\nacute,TRUE,3.1,,-999,,NO\n")
     done = gapfit("gapfit impute new.csv --imputer imputer.gapfit")
     out = cells(done.out)
     assert out["sbp"].astype(float).between(150, 160).all()
@@ -171,3 +171,10 @@ def test_the_report_has_its_checks_and_no_patient(typed):
 
     assert gapfit("gapfit impute export.csv --method mean --repeats 1 --report r").code == 0
     assert not Path("r/figures/traces.svg").exists()
+
+
+def test_a_constant_is_filled_but_a_column_of_ticks_is_not():
+    frame = table(60).assign(dose=[5.0, 5.0, None] * 20, diabetes=["yes", "yes", None] * 20)
+    completed = complete(frame, method="mean").table
+    assert (completed.dose == 5).all()
+    assert completed.diabetes.isna().sum() == 20

@@ -40,7 +40,7 @@ def test_scores_and_errors_are_what_the_known_truth_gives():
 def test_columns_that_are_left_alone_predict_in_every_row():
     accuracy = contest(correlated(4000), "bpca", columns=np.array([True, False, False])).accuracy["bpca"]
     assert_allclose(accuracy.column_scores, [0.64, np.nan, np.nan], atol=0.03)
-    assert accuracy.score == accuracy.column_scores[0]
+    assert accuracy.score == pytest.approx(accuracy.column_scores[0], abs=0.01)
 
 
 def test_a_multiple_imputer_is_judged_by_its_pooled_draws():

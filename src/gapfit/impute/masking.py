@@ -44,8 +44,8 @@ class Accuracy:
 
     @property
     def score(self) -> float:
-        """The mean of `column_scores`."""
-        return float(_mean(self.column_scores))
+        """The mean over columns and repeats."""
+        return float(_mean(self.repeat_scores))
 
     @property
     def repeat_column_scores(self) -> np.ndarray:

@@ -30,7 +30,8 @@ def split_r_hat(chains: np.ndarray, own_rows: bool = False) -> float:
 
 def traces(imputer: ColumnwiseImputer, filled: np.ndarray, own_rows: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The mean and SD of each `filled` column's imputed values by chain and sweep; and their R-hat, the worst first."""
-    rows, settling = [], []
+    rows, settling, layout = [], [], imputer.schema_.layout
+    filled = filled & (layout.low < layout.high)
     for steps, columns in zip(zip(*imputer.steps_, strict=True), imputer.turns_, strict=True):
         recorded = [step.trace_[0] for step in steps if isinstance(step, ChainedImputer) and hasattr(step, "trace_")]
         for j in columns[filled[columns]] if recorded else []:
