@@ -1,5 +1,6 @@
 """Comparisons of censored outcomes, judged against truths that simulation makes known."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import expit
 from simulated_comparisons import CANDIDATES, cross_validate, draw_cohort, follow, judge_analysis, simulate_comparison
 
 from gapfit.analysis import analyse_comparison, curves
+from gapfit.analysis.follow_up import censoring_cautions
 from gapfit.data.outcome import Timed
 from gapfit.errors import InputError
 from gapfit.metrics import score
@@ -36,6 +38,21 @@ def test_predicting_only_who_is_censored_is_not_useful():
     assert analysis.performance.set_index("metric").loc["auroc", "low"] > 0.5
     assert not analysis.verdict.useful
     assert "lowers the AUROC" in analysis.verdict.caution
+
+
+@pytest.mark.parametrize("related", [False, True])
+def test_censoring_that_depends_on_risk_is_cautioned_with_the_true_observed_risk(related):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=4000)
+    risk = expit(1.5 * x - 1.8)
+    event = rng.random(4000) < risk
+    seen = follow(rng, event, 0.5, haste=np.exp(-0.8 * x * related))
+    found = censoring_cautions(seen, risk[None], np.zeros((1, 4000), int))
+    assert len(found) == related
+    if related:
+        before, after = map(float, re.search(r"observed risk from (\S+)% to (\S+)%", found[0]).groups())
+        assert before - 2 > 100 * event.mean() == pytest.approx(after, abs=1)
+        assert float(re.search(r"observed/expected from \S+ to ([\d.]+\d)", found[0])[1]) == pytest.approx(1, abs=0.06)
 
 
 def test_the_ranking_holds_the_weighted_scores_of_the_whole_cohort():

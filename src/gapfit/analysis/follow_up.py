@@ -1,15 +1,20 @@
 """What a verdict has to say about censoring."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from gapfit.analysis.scoring import mean_of_defined
+from gapfit.analysis.scoring import mean_of_defined, weighted_risk
+from gapfit.analysis.wording import series
 from gapfit.data.outcome import CENSORED, COMPETING, EVENT, Outcome, Timed
 from gapfit.errors import counted
-from gapfit.metrics import auroc, cox_weights, observed_risk
+from gapfit.metrics import auroc, cox_weights, oe_ratio, slope
 from gapfit.study.held_out import HeldOut
 
 _NOTABLE_SHIFT = 0.02
 """A change of AUROC, under other censoring weights, that the reader should hear of."""
+_NOTABLE_SHARE = 0.05
+"""The same for the observed risk, as a share of itself. The slope is noisier, and needs twice this."""
 
 
 def by_horizon(outcome: Outcome) -> str:
@@ -24,7 +29,7 @@ def describe_follow_up(held_out: HeldOut) -> str:
     noun = "patient" if len(np.unique(held_out.groups)) == len(outcome) else "row"
     ended = outcome.cause[outcome.time <= outcome.horizon]
     competing, censored = (int((ended == cause).sum()) for cause in (COMPETING, CENSORED))
-    overall = f"{100 * observed_risk(outcome):.3g}%{', allowing for censoring' if censored else ''}"
+    overall = f"{100 * weighted_risk(outcome):.3g}%{', allowing for censoring' if censored else ''}"
     sentences = [f"Each risk is that of the event{by_horizon(outcome)}. In the whole cohort it was {overall}."]
     if competing:
         sentences.append(f"A competing event by then ({counted(competing, noun)}) counts as not having the event.")
@@ -48,20 +53,44 @@ def follow_up_cautions(held_out: HeldOut, chosen: int, few: int) -> list[str]:
             f"Only {counted(followed, 'patient')} stayed in follow-up past the horizon, and the scores lean heavily "
             "on so few. An earlier horizon would give firmer figures."
         )
-    if abs(shift := _auroc_shift(outcome, held_out.risks[chosen], held_out.folds)) >= _NOTABLE_SHIFT:
-        sentences.append(
-            "The weights assume that who is censored is unrelated to risk. Here it may be related: allowing for that "
-            f"{'raises' if shift > 0 else 'lowers'} the AUROC by {abs(shift):.3f}."
-        )
-    return sentences
+    sites = held_out.folds[0] if held_out.by_site else None
+    return sentences + censoring_cautions(outcome, held_out.risks[chosen], held_out.folds, sites)
 
 
-def _auroc_shift(outcome: Timed, risks: np.ndarray, folds: np.ndarray) -> float:
-    """What the AUROC gains when censoring before the horizon is modelled on the rank of the predicted risk."""
+def censoring_cautions(
+    outcome: Outcome, risks: np.ndarray, folds: np.ndarray, sites: np.ndarray | None = None
+) -> list[str]:
+    """A sentence on the figures that move when censoring may depend on risk. `risks` and `folds` are repeats x rows."""
+    if not isinstance(outcome, Timed) or (outcome.cases | outcome.controls).all():
+        return []
+    found = [
+        [_figures(each, risk, fold) for each in (outcome, _weighted_by_risk(outcome, risk, sites))]
+        for risk, fold in zip(risks, folds, strict=True)
+    ]
+    areas, observed, ratios, slopes = mean_of_defined(np.array(found)).T
+    changes = []
+    if np.ptp(observed) >= _NOTABLE_SHARE * observed.max():
+        changes.append(f"takes the observed risk from {100 * observed[0]:.3g}% to {100 * observed[1]:.3g}%")
+        changes.append(f"takes observed/expected from {ratios[0]:.2f} to {ratios[1]:.2f}")
+    if np.ptp(slopes) >= 2 * _NOTABLE_SHARE * max(*np.abs(slopes), 1):
+        changes.append(f"takes the calibration slope from {slopes[0]:z.2f} to {slopes[1]:z.2f}")
+    if np.ptp(areas) >= _NOTABLE_SHIFT:
+        changes.append(f"{'raises' if areas[1] > areas[0] else 'lowers'} the AUROC by {np.ptp(areas):.3f}")
+    if not changes:
+        return []
+    return [
+        "The weights assume that who is censored is unrelated to risk. Here it may be related: allowing for that "
+        f"{series(changes)}. The Brier score and the curves rest on the same weights."
+    ]
+
+
+def _weighted_by_risk(outcome: Timed, risk: np.ndarray, sites: np.ndarray | None) -> Timed:
+    """With censoring before the horizon modelled on the rank of the predicted risk, and on any site."""
     early = Timed(outcome.time, np.where(outcome.time > outcome.horizon, EVENT, outcome.cause), outcome.horizon)
-    shifts = []
-    for risk, fold in zip(risks, folds, strict=True):
-        weights = cox_weights(early, np.sort(risk).searchsorted(risk)[:, None], ridge=1.0)
-        weighted = Timed(outcome.time, outcome.cause, outcome.horizon, weights)
-        shifts.append(auroc(weighted, risk, fold) - auroc(outcome, risk, fold))
-    return float(mean_of_defined(np.array(shifts)))
+    dummies = [] if sites is None else [sites == site for site in np.unique(sites)]
+    covariates = np.column_stack([np.sort(risk).searchsorted(risk), *dummies])
+    return replace(outcome, weights=cox_weights(early, covariates, ridge=1.0, events_first=True))
+
+
+def _figures(outcome: Timed, risk: np.ndarray, fold: np.ndarray) -> list[float]:
+    return [auroc(outcome, risk, fold), weighted_risk(outcome), oe_ratio(outcome, risk), slope(outcome, risk)]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gapfit.data.outcome import Outcome
-from gapfit.metrics import Metric, auroc, harrell_c, metrics_for, uno_c
+from gapfit.metrics import Metric, auroc, harrell_c, metrics_for, oe_ratio, uno_c
 from gapfit.metrics.inputs import checked
 from gapfit.study.held_out import HeldOut
 
@@ -50,3 +50,8 @@ def mean_of_defined(values: np.ndarray) -> np.ndarray:
     defined = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
         return np.where(defined, values, 0).sum(axis=0) / defined.sum(axis=0)
+
+
+def weighted_risk(outcome: Outcome) -> float:
+    """The observed risk under the weights that the scores use, which may be each site's own."""
+    return min(oe_ratio(outcome, np.ones(len(outcome))), 1.0)

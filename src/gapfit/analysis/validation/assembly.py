@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.analysis import curves
+from gapfit.analysis.follow_up import censoring_cautions
 from gapfit.analysis.validation.scores import bootstrapped_scores
 from gapfit.analysis.validation.shift import Overlap, overlap, shift_table
 from gapfit.analysis.validation.verdict import FEW_EVENTS, Verdict, describe_left_out, describe_shift, judge
@@ -66,11 +67,12 @@ def analyse_validation(
             "`gapfit predict` gives each row's reason. Correct the table, or declare codes with --missing."
         )
 
+    one_fold = np.zeros((1, len(risks)), dtype=np.int64)
     tables = {
         "performance": bootstrapped_scores(outcome, risks, groups, seed),
         "calibration_curve": curves.calibration_curve(outcome, risks[None]),
         "calibration_bins": curves.calibration_bins(outcome, risks[None], groups),
-        "roc": curves.roc(outcome, risks[None], np.zeros((1, len(risks)), dtype=np.int64)),
+        "roc": curves.roc(outcome, risks[None], one_fold),
         "decision_curve": curves.decision_curve(outcome, risks[None]),
         "risk_histogram": curves.risk_histogram(outcome, risks[None]),
         "withheld": withheld,
@@ -103,6 +105,7 @@ def analyse_validation(
         no_outcome=no_outcome,
     )
     cautions = [*cautions, *_cautions(model, patients, outcome, groups)]
+    cautions += censoring_cautions(outcome, risks[None], one_fold)
     verdict = judge(tables["performance"], _seen_before(overlaps), cautions, left_out, shift)
     return ValidationAnalysis(verdict, facts, overlaps, tables)
 
