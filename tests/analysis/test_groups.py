@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.special import expit
+from scipy.special import expit, logit
 from simulated_comparisons import follow
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
@@ -27,10 +29,10 @@ def cohort(sizes, seed=0, censoring=0.0):
     return risk, outcome, Grouping("g", list("abcdefghijklmnopqrstuvwxyz"[: len(sizes)]), codes)
 
 
-def held_out(outcome, *risks, patients=None):
+def held_out(outcome, *risks, patients=None, folds=1):
     rows = np.arange(len(outcome))
     patients = rows if patients is None else patients
-    return HeldOut(CANDIDATES[: len(risks)], np.array(risks)[:, None], 0 * rows[None], outcome, patients)
+    return HeldOut(CANDIDATES[: len(risks)], np.array(risks)[:, None], rows[None] % folds, outcome, patients)
 
 
 def scored(risk, outcome, grouping, **options):
@@ -58,9 +60,7 @@ def test_intervals_cover_the_truth_and_chance_is_not_called_a_fault(censoring):
     for metric, truth in truths.items():
         assert ((table[f"{metric}_low"] <= truth) & (truth <= table[f"{metric}_high"])).mean() >= 0.88
     assert (table.auroc_high - table.auroc_low).mean() < 0.22
-    assert (
-        sum("chance could explain both" in describe_worst(each, "site", lambda row: row.name) for each in tables) >= 2
-    )
+    assert sum("Both could be chance" in describe_worst(each, "site", lambda row: row.name) for each in tables) >= 2
 
 
 def test_copies_of_a_patient_narrow_no_interval():
@@ -85,12 +85,31 @@ def test_a_strategy_that_fails_one_group_changes_the_gap_and_even_noise_does_not
     risk, outcome, grouping = cohort([700, 500])
     rng = np.random.default_rng(1)
     other = np.where((grouping.codes == 1) & (rng.random(1200) < harm), 0.2, risk * rng.uniform(0.9, 1, 1200))
-    found = analyse_subgroups(held_out(outcome, risk, other), [grouping], chosen=0, seed=0)
+    found = analyse_subgroups(held_out(outcome, risk, other, folds=10), [grouping], chosen=0, seed=0)
     gaps = found.subgroup_gaps.set_index("metric")
     assert gaps.changed.tolist() == [harm > 0] * 2
     a, b = (roc_auc_score(outcome.event[rows], other[rows]) for rows in grouping.members().values())
-    assert gaps.gap["auroc"] == pytest.approx(b - a)
+    assert gaps.gap["auroc"] == pytest.approx(b - a, abs=0.01)
     assert ("The strategy changes the gap" in found.headline) == (harm > 0)
+
+
+@pytest.mark.parametrize("by_site", [False, True])
+def test_the_luck_of_each_fit_is_not_credited_to_its_strategy(by_site):
+    """Each fold's second model is off in one group, by an error whose mean is zero."""
+    alarms = []
+    for seed in range(8):
+        risk, outcome, grouping = cohort([200, 150], seed)
+        luck = np.random.default_rng(seed).normal(0, 0.5, 5)[np.arange(350) % 5] * grouping.codes
+        both = replace(held_out(outcome, risk, expit(logit(risk) + luck), folds=5), by_site=by_site)
+        alarms.append(analyse_subgroups(both, [grouping], chosen=0, seed=0).subgroup_gaps.changed.any())
+    assert sum(alarms) <= 1
+
+
+@pytest.mark.parametrize("censoring", [0, 0.3])
+def test_a_group_that_is_one_site_shows_no_change_of_gap(censoring):
+    risk, outcome, grouping = cohort([100, 100, 100], censoring=censoring)
+    both = replace(held_out(outcome, risk, risk ** (1 + grouping.codes)), folds=grouping.codes[None], by_site=True)
+    assert "too few folds or sites" in analyse_subgroups(both, [grouping], chosen=0, seed=0).gap_summary
 
 
 def test_sites_of_one_size_are_as_folds():

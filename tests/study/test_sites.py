@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,7 @@ def test_the_recommendation_rests_on_held_out_sites_and_cross_validation_is_as_w
     assert_frame_equal(held.records[held.records.arm != SITE_ARM], plain.records)
     assert_frame_equal(held.tables["mixed_ranking"], plain.ranking)
     assert "Mixing the sites would choose mean+indicator with logistic" in str(held.verdict).replace("\n", " ")
+    assert held.size.table.cox_snell_r2[0] < plain.size.table.cox_snell_r2[0] - 0.05
     assert list(held.model.feature_names_in_) == ["x", "p", "q"]
     assert (plain.sites, plain.subgroups, plain.summary["rests_on"]) == (None, None, "cross-validation")
 
@@ -79,6 +81,10 @@ def test_indicators_in_a_barely_penalised_regression_miss_clevelands_event_rate_
     ratios = result.tables["site_candidates"].set_index(["strategy", "site"]).oe_ratio
     assert ratios["mean+indicator", "Cleveland"] == pytest.approx(1.5, abs=0.1)
     assert result.tables["mixed_ranking"].strategy[0] == "mean+indicator"
+    harm = result.analysis.sites.learning_from_gaps
+    assert "harms calibration most in site 'Cleveland'" in harm
+    assert f"{ratios['mean+indicator', 'Cleveland']:.2f}, where mean gives {ratios['mean', 'Cleveland']:.2f}" in harm
+    assert "too few to predict how it would do at another" in result.verdict.validation
 
 
 def test_two_sites_promise_nothing_of_a_third():
@@ -116,6 +122,8 @@ def test_censoring_that_differs_by_site_biases_neither_the_sites_nor_the_whole(t
         event.mean() / risk.mean(), abs=0.04
     )
     assert result.unmeasured.loss[0] > 0.1
+    assert float(re.search(r"it was (\S+)%", result.verdict.follow_up)[1]) == pytest.approx(100 * event.mean(), abs=1.5)
+    assert "observed risk" not in result.verdict.caution
 
 
 def test_the_commands_write_a_folder_that_reruns_and_is_reported_without_the_data(here):

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit, logit, ndtr, ndtri
 
 from gapfit.analysis.curves import effective_patients
-from gapfit.analysis.scoring import mean_of_defined
+from gapfit.analysis.scoring import mean_of_defined, weighted_risk
 from gapfit.analysis.wording import with_interval
 from gapfit.audit.grouping import FEWEST_NAMED, Grouping
 from gapfit.data.outcome import Outcome, Timed
@@ -51,6 +51,7 @@ class Group:
         self.too_small = rarer < FEWEST_JUDGED
         self._seed = derive_seed(seed, "group", column, label)
         self.resampled = cache(self._resampled)
+        self.without_each_fold = cache(self._without_each_fold)
 
     def score(self, metric: str, candidate: int) -> float:
         """The mean over repeats. NaN for so few patients that it would describe individuals."""
@@ -71,6 +72,14 @@ class Group:
             samples = (order.repeat(each[self._patient[order]]) for each in copies)
             found.append([_METRICS[metric](self.outcome.take(rows), risk[rows], fold[rows]) for rows in samples])
         return mean_of_defined(np.array(found))
+
+    def _without_each_fold(self, metric: str, candidate: int) -> np.ndarray:
+        """Repeats x (1 + folds): the score on all the group's rows, then on those outside each fold in turn."""
+        found = []
+        for risk, fold in zip(*(each[:, self._rows] for each in self._of(candidate)), strict=True):
+            kept = (np.flatnonzero(fold != left_out) for left_out in range(-1, self._held_out.folds.max() + 1))
+            found.append([_METRICS[metric](self.outcome.take(rows), risk[rows], fold[rows]) for rows in kept])
+        return np.array(found)
 
     def _of(self, candidate: int) -> tuple[np.ndarray, np.ndarray]:
         return self._held_out.risks[candidate], self._held_out.folds
@@ -94,7 +103,7 @@ class Group:
     def _calibration(self, candidate: int, ratio: float) -> dict[str, float]:
         """Wilson's interval for the observed risk, which a group with no event still has, over the expected."""
         expected = float(self._of(candidate)[0][:, self._rows].mean())
-        observed = min(oe_ratio(self.outcome, np.ones(len(self._rows))), 1.0)
+        observed = weighted_risk(self.outcome)
         size = effective_patients(self.outcome, self._patient)[1]
         found = {"observed": observed, "expected": expected}
         if not (0 < expected < 1 and size * max(observed, expected) >= FEWEST_JUDGED and np.isfinite(ratio)):
@@ -159,13 +168,14 @@ def describe_worst(table: pd.DataFrame, noun: str, name: Callable[[Any], str]) -
         return f"Every {noun} is too small to judge."
     faults = [what for what, is_beyond in beyond.items() if is_beyond]
     if len(beyond) == 1:
-        outcome = "does not explain this" if faults else "could explain this"
+        finding = "This is beyond chance" if faults else "This could be chance"
     else:
-        outcome = ["could explain both", f"does not explain the {''.join(faults)}", "explains neither"][len(faults)]
-    sentences.append(f"Among {len(table)} {noun}s one must be worst; chance {outcome}.")
+        findings = ["Both could be chance", f"Only the {''.join(faults)} is beyond chance", "Both are beyond chance"]
+        finding = findings[len(faults)]
+    sentences.append(f"{finding}, allowing for picking the worst of {len(table)} {noun}s.")
     if len(small := table[table["too_small"]]):
         which = name(small.iloc[0]) if len(small) == 1 else f"{len(small)} {noun}s"
-        sentences.append(f"Too small to judge by AUROC: {which}.")
+        sentences.append(f"Too few with the event, or without, to judge the AUROC in {which}.")
     return " ".join(sentences)
 
 

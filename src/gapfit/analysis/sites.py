@@ -9,8 +9,8 @@ from scipy.special import expit, logit
 from gapfit.analysis.choice import MARGIN, Losses, choose
 from gapfit.analysis.groups import Group, describe_worst, groups_of, miscalibration, score_groups
 from gapfit.analysis.ranking import rank_candidates
-from gapfit.analysis.verdict import Verdict
-from gapfit.analysis.wording import series
+from gapfit.analysis.verdict import Verdict, blind_to_gaps
+from gapfit.analysis.wording import name, series
 from gapfit.audit.grouping import BySite, Grouping
 from gapfit.stats.between_sites import prediction_interval
 from gapfit.study.held_out import Candidate, HeldOut
@@ -51,6 +51,8 @@ class SiteAnalysis:
     worst: str
     outlook: str
     against_mixed: str
+    learning_from_gaps: str
+    """What indicators, `native` and `mia` do to calibration, against the same learner without them. May be empty."""
     warnings: str
 
 
@@ -79,7 +81,8 @@ def analyse_sites(held_out: HeldOut, sites: Sites, ranking: pd.DataFrame, seed: 
         site_ranking=both.reset_index(drop=True),
         splits=int(held_out.folds.max()) + 1,
         worst=describe_worst(table, "site", lambda row: f"site {row['group']!r}"),
-        outlook=_outlook(new_site),
+        outlook=_outlook(table, new_site),
+        learning_from_gaps=_learning_from_gaps(held_out.candidates, ratios),
         against_mixed=_against_mixed(both, ratios, favourite, chosen),
         warnings=_warnings(sites.audit),
     )
@@ -88,13 +91,16 @@ def analyse_sites(held_out: HeldOut, sites: Sites, ranking: pd.DataFrame, seed: 
 def with_sites(verdict: Verdict, analysis: SiteAnalysis) -> Verdict:
     """The verdict, saying that it rests on held-out sites and what they showed."""
     count = len(analysis.sites)
-    few = ", too few to show any but large differences" * (count < _FEW_SITES and bool(verdict.ties))
+    few = ", but so few sites show only large differences" * (count < _FEW_SITES and bool(verdict.ties))
+    is_best = (verdict.best.strategy, verdict.best.learner) == (verdict.strategy, verdict.learner)
+    why = "gave the most accurate risks" if is_best else "was the simplest of the most accurate"
+    chosen = f"It {why} at {count} held-out sites{few}. " * (len(analysis.site_ranking) > 1)
     validation = (
         f"The figures hold for these {count} sites, each scored by models that never saw it. {analysis.outlook}"
     )
     return replace(
         verdict,
-        tie_summary=verdict.tie_summary and f"It was chosen on {count} held-out sites{few}. {verdict.tie_summary}",
+        tie_summary=verdict.tie_summary and chosen + verdict.tie_summary,
         against_mixed=analysis.against_mixed,
         sites=analysis.worst,
         caution=f"{verdict.caution} {analysis.warnings}".strip(),
@@ -123,14 +129,40 @@ def _new_site(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["metric", "sites", "low", "high"])
 
 
-def _outlook(new_site: pd.DataFrame) -> str:
-    labels = {"auroc": "an AUROC", "oe_ratio": "observed/expected"}
+def _outlook(table: pd.DataFrame, new_site: pd.DataFrame) -> str:
+    """What the sites showed, then what that says of another. From three or four it is often nothing."""
+    labels = {"auroc": "AUROC", "oe_ratio": "observed/expected"}
     known = new_site.dropna().to_dict("records")
     if not known:
         return "Too few sites can be judged to tell how much performance varies between them."
-    ranges = series(f"{labels[row['metric']]} from {row['low']:.2f} to {row['high']:.2f}" for row in known)
-    few = ", wide because sites are few" * bool(new_site["sites"].max() < _FEW_SITES)
-    return f"Another site could show {ranges} (95% prediction interval{'s' * (len(known) > 1)}{few})."
+    seen = {labels[row["metric"]]: table.loc[table[f"{row['metric']}_low"].notna(), row["metric"]] for row in known}
+    spans = series(f"{label} from {each.min():.2f} to {each.max():.2f}" for label, each in seen.items())
+    ranges = series(f"{labels[row['metric']]} {row['low']:.2f} to {row['high']:.2f}" for row in known)
+    outlook = f"Another site could show {ranges} (95% prediction interval{'s' * (len(known) > 1)})."
+    if known[0]["metric"] == "auroc" and known[0]["low"] < 0.5 and known[0]["sites"] < _FEW_SITES:
+        outlook = "They are too few to predict how it would do at another."
+    return f"The sites that can be judged range in {spans}. {outlook}"
+
+
+def _learning_from_gaps(candidates: list[Candidate], ratios: pd.DataFrame) -> str:
+    """Where it most harms and most helps a site's calibration. `ratios` is candidates x sites."""
+    places = {(each.strategy, each.learner): place for place, each in enumerate(candidates)}
+    found = []
+    for place, candidate in enumerate(candidates):
+        blind = blind_to_gaps(candidate.strategy)
+        if (reference := places.get((blind, candidate.learner), place)) == place:
+            continue
+        own, plain = ratios.iloc[place], ratios.iloc[reference]
+        for site, excess in (miscalibration(own) - miscalibration(plain)).dropna().items():
+            figures = (
+                f"{name(candidate)} gives observed/expected {own[site]:.2f}, where {blind} gives {plain[site]:.2f}"
+            )
+            found.append((excess, f"site {site!r}: {figures}"))
+    if not found:
+        return ""
+    (least, helped), (most, harmed) = min(found), max(found)
+    harm = f"harms calibration most in {harmed}" if most > _NOTABLE_EXCESS else "does no notable harm to calibration"
+    return f"Learning from gaps {harm}." + f" It helps most in {helped}." * bool(least < -_NOTABLE_EXCESS)
 
 
 def _against_mixed(both: pd.DataFrame, ratios: pd.DataFrame, favourite: int, chosen: int) -> str:

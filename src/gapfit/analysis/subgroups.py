@@ -12,7 +12,8 @@ from scipy.special import ndtr
 from gapfit.analysis.groups import Group, Z, describe_worst, groups_of, score_groups, spread
 from gapfit.analysis.wording import with_interval
 from gapfit.audit.grouping import Grouping
-from gapfit.stats.paired import holm
+from gapfit.stats.between_sites import site_t
+from gapfit.stats.paired import Difference, corrected_t, holm
 from gapfit.study.held_out import HeldOut
 
 MARGINS = {"auroc": 0.01, "oe_ratio": 0.05}
@@ -41,7 +42,9 @@ class SubgroupAnalysis:
     @property
     def headline(self) -> str:
         """What the verdict says."""
-        return self.worst + " The strategy changes the gap between groups." * bool(self.subgroup_gaps["changed"].any())
+        if not self.subgroup_gaps["changed"].any():
+            return self.worst
+        return f"{self.worst} The strategy changes the gap between groups of {self.subgroup_gaps['column'][0]}."
 
 
 def analyse_subgroups(held_out: HeldOut, groupings: Sequence[Grouping], chosen: int, seed: int) -> SubgroupAnalysis:
@@ -52,7 +55,7 @@ def analyse_subgroups(held_out: HeldOut, groupings: Sequence[Grouping], chosen: 
         for index, candidate in enumerate(held_out.candidates)
         if candidate.learner == own.learner and index != chosen
     }
-    rows = [row for groups in columns for row in _gaps(groups, rivals, chosen)]
+    rows = [row for groups in columns for row in _gaps(held_out, groups, rivals, chosen)]
     gaps = pd.DataFrame(rows, columns=["column", "group", "reference", "metric", "strategy", *_NUMBERS])
     gaps = gaps.astype(dict.fromkeys(_NUMBERS, float)).dropna().reset_index(drop=True)
     gaps["p_holm"] = holm(gaps["p_value"].to_numpy())
@@ -72,7 +75,7 @@ def _name(row: Any) -> str:
     return f"{row['column']} {row['group']!r}"
 
 
-def _gaps(groups: list[Group], rivals: dict[str, int], chosen: int) -> Iterator[tuple[Any, ...]]:
+def _gaps(held_out: HeldOut, groups: list[Group], rivals: dict[str, int], chosen: int) -> Iterator[tuple[Any, ...]]:
     # The reference is fixed by size: taking the best group would build its luck into every gap.
     judged = sorted((group for group in groups if not group.too_small), key=lambda group: -group.patients)
     for group, metric, (strategy, rival) in product(judged[1:], MARGINS, rivals.items()):
@@ -80,13 +83,31 @@ def _gaps(groups: list[Group], rivals: dict[str, int], chosen: int) -> Iterator[
         own, other = (each.resampled(metric, rival) - each.resampled(metric, chosen) for each in (group, judged[0]))
         change, error = after - before, spread(own - other)
         p_value = 2 * ndtr(-abs(change) / error) if error else float(change == 0)
-        interval = change - Z * error, change + Z * error
+        # The bootstrap takes the fitted models as given, so alone it would credit the luck of a fit to its strategy.
+        own, other = (
+            each.without_each_fold(metric, rival) - each.without_each_fold(metric, chosen)
+            for each in (group, judged[0])
+        )
+        fits = _between_fits(held_out, own - other)
+        reach, p_value = np.maximum([Z * error, p_value], [fits.high - fits.estimate, fits.p_value])
+        interval = change - reach, change + reach
         yield group.column, group.label, judged[0].label, metric, strategy, before, after, change, *interval, p_value
+
+
+def _between_fits(held_out: HeldOut, changes: np.ndarray) -> Difference:
+    """The test that compares candidates, on each fold's jackknife share of a change.
+
+    A fold may hold too few of a group to be scored by itself. `changes` is as `Group.without_each_fold`.
+    """
+    rows, total = np.array([np.bincount(each) for each in held_out.folds]), held_out.folds.shape[1]
+    shares = (changes[:, :1] - changes[:, 1:]) * (total - rows) / rows
+    shares = (changes[:, :1] + shares - np.average(shares, axis=1, weights=rows)[:, None]).ravel()
+    return site_t(shares, rows.ravel()) if held_out.by_site else corrected_t(shares, rows.ravel(), total)
 
 
 def _describe(gaps: pd.DataFrame) -> str:
     if gaps.empty:
-        return "No column has two groups large enough to tell whether the strategy changes the gap between them."
+        return "The groups are too small, or lie in too few folds or sites, to tell whether the strategy changes a gap."
     if changed := int(gaps["changed"].sum()):
         return (
             f"The strategy changes the gap between groups in {changed} of {len(gaps)} contrasts, "

@@ -8,9 +8,9 @@ import pandas as pd
 
 from gapfit.analysis.choice import MARGIN
 from gapfit.analysis.follow_up import by_horizon, describe_follow_up, follow_up_cautions
+from gapfit.analysis.scoring import weighted_risk
 from gapfit.analysis.wording import name, series, with_interval
 from gapfit.data.outcome import Outcome
-from gapfit.metrics import observed_risk
 from gapfit.study.held_out import Candidate, HeldOut
 
 _FEW_PATIENTS = 50
@@ -84,10 +84,17 @@ def reach_verdict(held_out: HeldOut, ranking: pd.DataFrame, performance: pd.Data
     )
 
 
+def blind_to_gaps(strategy: str) -> str:
+    """The nearest strategy that does not learn from which values are missing; itself, if it does not."""
+    return "+".join(
+        "mean" if part in ("native", "mia") else part for part in strategy.split("+") if part != "indicator"
+    )
+
+
 def _headline(chosen: Candidate, useful: bool, discriminates: bool, outcome: Outcome) -> str:
     if useful:
         return f"Use the {chosen.strategy} strategy with the {chosen.learner} learner."
-    everyone = f"giving everyone the event rate ({100 * observed_risk(outcome):.3g}%{by_horizon(outcome)})"
+    everyone = f"giving everyone the event rate ({100 * weighted_risk(outcome):.3g}%{by_horizon(outcome)})"
     if discriminates:
         return (
             f"No model is useful as it stands: {name(chosen)} ranks patients better than chance, "
@@ -157,7 +164,7 @@ def _performance(chosen: Candidate, useful: bool, scores: pd.DataFrame, candidat
 
 def _caution(held_out: HeldOut, chosen: Candidate, useful: bool, scores: pd.DataFrame) -> str:
     sentences = []
-    if useful and {"indicator", "native", "mia"} & set(chosen.strategy.split("+")):
+    if useful and blind_to_gaps(chosen.strategy) != chosen.strategy:
         sentences.append("It learns from which values are missing, so it holds only where tests are ordered as here.")
     if useful and not scores.loc["scaled_brier", "low"] > 0:
         sentences.append(

@@ -100,14 +100,21 @@ class Comparison(Result, Displayed):
         return gather_held_out(self.stored)
 
     @cached_property
+    def _sites(self) -> Sites | None:
+        grouping, audit = self.stored.manifest.cohorts[0].sites, self.overview.by_site
+        return Sites(grouping, audit, mixed=self._cross_validated) if grouping and audit else None
+
+    @cached_property
+    def _decisive(self) -> HeldOut:
+        """The predictions that the recommendation rests on."""
+        return gather_held_out(self.stored, by_site=True) if self._sites else self._cross_validated
+
+    @cached_property
     def analysis(self) -> ComparisonAnalysis:
-        held_out, facts, sites = self._cross_validated, self.stored.manifest.cohorts[0], None
-        if not held_out.candidates:
+        if not self._cross_validated.candidates:
             raise InputError(f"Every candidate failed. The first reason: {self.failures['reason'].iloc[0]}")
-        if facts.sites and self.overview.by_site:
-            sites = Sites(facts.sites, self.overview.by_site, mixed=held_out)
-            held_out = gather_held_out(self.stored, by_site=True)
-        return analyse_comparison(held_out, self.study.seed, sites, facts.subgroups)
+        subgroups = self.stored.manifest.cohorts[0].subgroups
+        return analyse_comparison(self._decisive, self.study.seed, self._sites, subgroups)
 
     @cached_property
     def refits(self) -> RefitAnalysis:
@@ -169,7 +176,7 @@ class Comparison(Result, Displayed):
     @cached_property
     def size(self) -> CohortSize | None:
         """Events per parameter and Riley's criteria."""
-        return size_for_verdict(self.overview, self._cross_validated, self.verdict)
+        return size_for_verdict(self.overview, self._decisive, self.verdict)
 
     @cached_property
     def manuscript(self) -> Manuscript:

@@ -31,7 +31,8 @@ def subgroup_methods(facts: Facts) -> list[str]:
     sentence = f"Performance was examined in subgroups by {series(found.subgroups['column'].unique())}"
     if len(found.subgroup_gaps):
         sentence += (
-            ", and we tested whether the missing-data strategy changed the gaps between them (Holm's adjustment)"
+            ", and we tested whether the missing-data strategy changed the gaps between them, by both a paired "
+            f"bootstrap and a jackknife over {'sites' if facts.analysis.sites else 'folds'} (Holm's adjustment)"
         )
     return [sentence + "."]
 

@@ -171,9 +171,10 @@ def measures(facts: Facts) -> list[str]:
     ]
     sentences.append(f"Discrimination was measured within each held-out {'site' if facts.analysis.sites else 'fold'}.")
     if facts.overview.censored:
+        within = " within each site that was followed to the horizon" * bool(facts.analysis.sites)
         sentences.append(
-            "Censoring before the horizon was handled by inverse probability weights from the Kaplan-Meier estimator, "
-            "which assume that it is unrelated to risk."
+            "Censoring before the horizon was handled by inverse probability weights from the Kaplan-Meier estimator"
+            f"{within}, which assume that it is unrelated to risk."
         )
     return sentences
 
@@ -187,6 +188,8 @@ def robustness(facts: Facts) -> list[str]:
         )
     if refits.in_use and facts.analysis.verdict.useful:
         sentences.append("To mimic a change in testing, we also withheld each predictor in turn in the held-out folds.")
+    if sentences and facts.analysis.sites:
+        sentences.append("These folds were those of the cross-validation that mixes the sites.")
     return sentences
 
 
