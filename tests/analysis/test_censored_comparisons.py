@@ -4,10 +4,12 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 from simulated_comparisons import CANDIDATES, cross_validate, draw_cohort, follow, judge_analysis, simulate_comparison
 
+import gapfit
 from gapfit.analysis import analyse_comparison, curves
 from gapfit.analysis.follow_up import censoring_cautions
 from gapfit.data.outcome import Timed
@@ -88,3 +90,15 @@ def test_a_horizon_outside_the_follow_up_is_explained(horizon, fact):
     held_out = simulate_comparison(candidates=CANDIDATES[:1], censoring=0.5)
     with pytest.raises(InputError, match=fact):
         analyse_comparison(replace(held_out, outcome=replace(held_out.outcome, horizon=horizon)), 0)
+
+
+def test_a_validation_cautions_on_censoring_and_counts_no_censored_patient_as_free_of_the_event():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 1))
+    seen = follow(rng, rng.random(400) < expit(1.5 * x[:, 0] - 1), 0.6, haste=np.exp(-x[:, 0]))
+    frame = pd.DataFrame({"x": x[:, 0], "t": seen.time, "status": seen.cause})
+    train = frame[:200]
+    model = gapfit.RiskModel("mean", "cox").fit(train[["x"]], gapfit.TimeToEvent(train.t, train.status, 1))
+    cautions = " ".join(gapfit.validate(model, frame[200:], outcome="status", time="t").verdict.cautions)
+    assert f"Only {seen.controls[200:].sum()} patients stayed in follow-up without the event" in cautions
+    assert "takes the observed risk from" in cautions

@@ -82,7 +82,7 @@ def test_indicators_in_a_barely_penalised_regression_miss_clevelands_event_rate_
     assert ratios["mean+indicator", "Cleveland"] == pytest.approx(1.5, abs=0.1)
     assert result.tables["mixed_ranking"].strategy[0] == "mean+indicator"
     harm = result.analysis.sites.learning_from_gaps
-    assert "harms calibration most in site 'Cleveland'" in harm
+    assert "harmed calibration most in site 'Cleveland'" in harm
     assert f"{ratios['mean+indicator', 'Cleveland']:.2f}, where mean gives {ratios['mean', 'Cleveland']:.2f}" in harm
     assert "too few to predict how it would do at another" in result.verdict.validation
 
@@ -139,6 +139,7 @@ def test_the_commands_write_a_folder_that_reruns_and_is_reported_without_the_dat
     assert 'id="worst-site"' in first_screen
     assert 'id="worst-subgroup"' in first_screen
     assert MARKUP not in page
+    assert "O/E, (not recorded)</th>" in page
     for name in ("sites", "missing_by_site", "subgroup_gaps", "unmeasured", "heavier_missingness", "instability"):
         assert len(pd.read_csv(f"out/tables/{name}.csv")) == len(summary[name]) > 0
 

@@ -22,6 +22,11 @@ def by_horizon(outcome: Outcome) -> str:
     return f" by time {outcome.horizon:.10g}" if isinstance(outcome, Timed) else ""
 
 
+def without_event(outcome: Outcome) -> str:
+    """What the controls did, before the words "the event". Censored patients are not among them."""
+    return "did not have" if (outcome.cases | outcome.controls).all() else "stayed in follow-up without"
+
+
 def describe_follow_up(held_out: HeldOut) -> str:
     """What the risks are of, and how the scores allow for censoring. Empty for a binary outcome."""
     if not isinstance(outcome := held_out.outcome, Timed):

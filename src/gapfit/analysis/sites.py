@@ -17,7 +17,7 @@ from gapfit.study.held_out import Candidate, HeldOut
 
 _SCORES = ("brier", "auroc", "oe_ratio", "slope")
 _MOST_LEAKS = 2
-_FEW_SITES = 10
+FEW_SITES = 10
 _NOTABLE_DROP, _NOTABLE_EXCESS = 4, 0.05
 """In ranks, and in the logarithm of observed/expected."""
 
@@ -91,10 +91,10 @@ def analyse_sites(held_out: HeldOut, sites: Sites, ranking: pd.DataFrame, seed: 
 def with_sites(verdict: Verdict, analysis: SiteAnalysis) -> Verdict:
     """The verdict, saying that it rests on held-out sites and what they showed."""
     count = len(analysis.sites)
-    few = ", but so few sites show only large differences" * (count < _FEW_SITES and bool(verdict.ties))
+    few = ", but so few sites show only large differences" * (count < FEW_SITES and bool(verdict.ties))
     is_best = (verdict.best.strategy, verdict.best.learner) == (verdict.strategy, verdict.learner)
     why = "gave the most accurate risks" if is_best else "was the simplest of the most accurate"
-    chosen = f"It {why} at {count} held-out sites{few}. " * (len(analysis.site_ranking) > 1)
+    chosen = f"Over {count} held-out sites it {why}{few}. " * (len(analysis.site_ranking) > 1)
     validation = (
         f"The figures hold for these {count} sites, each scored by models that never saw it. {analysis.outlook}"
     )
@@ -139,7 +139,7 @@ def _outlook(table: pd.DataFrame, new_site: pd.DataFrame) -> str:
     spans = series(f"{label} from {each.min():.2f} to {each.max():.2f}" for label, each in seen.items())
     ranges = series(f"{labels[row['metric']]} {row['low']:.2f} to {row['high']:.2f}" for row in known)
     outlook = f"Another site could show {ranges} (95% prediction interval{'s' * (len(known) > 1)})."
-    if known[0]["metric"] == "auroc" and known[0]["low"] < 0.5 and known[0]["sites"] < _FEW_SITES:
+    if known[0]["metric"] == "auroc" and known[0]["low"] < 0.5 and known[0]["sites"] < FEW_SITES:
         outlook = "They are too few to predict how it would do at another."
     return f"The sites that can be judged range in {spans}. {outlook}"
 
@@ -161,8 +161,8 @@ def _learning_from_gaps(candidates: list[Candidate], ratios: pd.DataFrame) -> st
     if not found:
         return ""
     (least, helped), (most, harmed) = min(found), max(found)
-    harm = f"harms calibration most in {harmed}" if most > _NOTABLE_EXCESS else "does no notable harm to calibration"
-    return f"Learning from gaps {harm}." + f" It helps most in {helped}." * bool(least < -_NOTABLE_EXCESS)
+    harm = f"harmed calibration most in {harmed}" if most > _NOTABLE_EXCESS else "did little harm to calibration here"
+    return f"Learning from gaps {harm}." + f" It helped most in {helped}." * bool(least < -_NOTABLE_EXCESS)
 
 
 def _against_mixed(both: pd.DataFrame, ratios: pd.DataFrame, favourite: int, chosen: int) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from gapfit.analysis.groups import Group, Z, describe_worst, groups_of, score_groups, spread
+from gapfit.analysis.sites import FEW_SITES
 from gapfit.analysis.wording import with_interval
 from gapfit.audit.grouping import Grouping
 from gapfit.stats.between_sites import site_t
@@ -63,7 +64,8 @@ def analyse_subgroups(held_out: HeldOut, groupings: Sequence[Grouping], chosen: 
     gaps["changed"] = (gaps["p_holm"] < 0.05) & (size >= 1)
     gaps = gaps.iloc[np.lexsort((-size, ~gaps["changed"]))].reset_index(drop=True)
     if rivals:
-        summary = _describe(gaps)
+        few = held_out.by_site and held_out.folds.max() + 1 < FEW_SITES and len(gaps) and not gaps["changed"].any()
+        summary = _describe(gaps) + " So few sites could show only a large change." * bool(few)
     else:
         summary = f"No other strategy was run with {own.learner}, so its effect on the gaps between groups is unknown."
     return SubgroupAnalysis(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.analysis.choice import MARGIN
-from gapfit.analysis.follow_up import by_horizon, describe_follow_up, follow_up_cautions
+from gapfit.analysis.follow_up import by_horizon, describe_follow_up, follow_up_cautions, without_event
 from gapfit.analysis.scoring import weighted_risk
 from gapfit.analysis.wording import name, series, with_interval
 from gapfit.data.outcome import Outcome
@@ -175,13 +175,9 @@ def _caution(held_out: HeldOut, chosen: Candidate, useful: bool, scores: pd.Data
         fault = "extreme" if scores.loc["slope", "high"] < 1 else "close to the average"
         sentences.append(f"The calibration slope suggests that its risks are too {fault}.")
     outcome = held_out.outcome
-    complete = (outcome.cases | outcome.controls).all()
     rarer, did = min(
         (len(np.unique(held_out.groups[outcome.cases])), "had"),
-        (
-            len(np.unique(held_out.groups[outcome.controls])),
-            "did not have" if complete else "stayed in follow-up without",
-        ),
+        (len(np.unique(held_out.groups[outcome.controls])), without_event(outcome)),
     )
     of_follow_up = follow_up_cautions(held_out, held_out.candidates.index(chosen), _FEW_PATIENTS)
     if rarer < _FEW_PATIENTS:

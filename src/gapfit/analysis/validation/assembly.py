@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.analysis import curves
-from gapfit.analysis.follow_up import censoring_cautions
+from gapfit.analysis.follow_up import censoring_cautions, without_event
 from gapfit.analysis.validation.scores import bootstrapped_scores
 from gapfit.analysis.validation.shift import Overlap, overlap, shift_table
 from gapfit.analysis.validation.verdict import FEW_EVENTS, Verdict, describe_left_out, describe_shift, judge
@@ -142,7 +142,7 @@ def _cautions(model: RiskModel, patients: Patients, outcome: Outcome, groups: np
         cautions.append(f"Column {names} as a whole lies far from the training data. Check its unit.")
     if (share := patients.withheld.mean()) > _MANY_WITHHELD:
         cautions.append(f"The model gave no risk for {share:.0%} of rows, and the rest may not be typical.")
-    for rows, what in [(outcome.cases, "had the event"), (outcome.controls, "did not have the event")]:
+    for rows, what in [(outcome.cases, "had the event"), (outcome.controls, f"{without_event(outcome)} the event")]:
         if (count := len(np.unique(groups[rows]))) < FEW_EVENTS:
             cautions.append(f"Only {counted(count, 'patient')} {what}; a firm validation needs {FEW_EVENTS}.")
     return cautions
