@@ -40,8 +40,7 @@ class Source:
         name, path, frame = locate(data)
         if frame is not None:
             return cls(name, frame, [], None)
-        # Empty rows stay, so that the table comes back row for row.
-        file = reading.open_table(str(path), as_list(patient), sheet=sheet, encoding=encoding, keep_empty_rows=True)
+        file = reading.open_table(str(path), as_list(patient), sheet=sheet, encoding=encoding)
         return cls(name, file.frame, [Path(str(path))], file)
 
     def check_stackable(self) -> None:

@@ -29,6 +29,8 @@ _MISSING = pa.array(sorted(MISSING))
 _MINUS = "\N{MINUS SIGN}"
 _SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _PADDED = r"0[0-9]+(\.[0-9]+)?"
+_HUNDREDS_OR_MORE = r"-?(\d{3}|\d{2,3},\d{3})"
+"""Signs that a comma groups thousands. 3,250 alone could be a birth weight in grams or in kilograms."""
 _MOST_STRAYS = 3
 _FEWEST_AROUND_A_STRAY = 4
 _FEW_VALUES = 10
@@ -275,7 +277,8 @@ def _notation_of(
     if column.own_notation or (ambiguous := column.first_ambiguous()) is None:
         return column.own_notation or _POINT
     value = column.values[ambiguous].as_py()
-    possible = in_file | {_POINT} if delimiter == "," and "." in value else in_file
+    has_points = delimiter == "," and ("." in value or matching(column.values, _HUNDREDS_OR_MORE).any())
+    possible = in_file | {_POINT} if has_points else in_file
     if len(possible) == 1:
         return next(iter(possible))
     if column.mostly_numbers:

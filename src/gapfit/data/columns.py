@@ -188,7 +188,9 @@ def _are_numbers(counts: pd.Series) -> bool:
     if are_codes(text.tolist(), counts.to_numpy(int)):
         return False
     mostly = counts[is_number].sum() > counts.sum() / 2 or is_number.mean() > 0.9
-    return bool(is_number.all() or (mostly and is_number.sum() > _FEW_VALUES))
+    # 0, 1, 2 and ">2" are categories, but fractions beside "<0.01" are an assay's, however few they are.
+    is_assay = text[~is_number].str.match("[<>≤≥]").all() and text[is_number].str.contains(r"\.\d*[1-9]").sum() > 2
+    return bool(is_number.all() or (mostly and is_number.sum() > _FEW_VALUES) or is_assay)
 
 
 def _learn_numbers(cells: pd.Series) -> Column:
@@ -209,8 +211,9 @@ def _learn_categories(cells: pd.Series, counts: pd.Series) -> Column:
         return Column(cells.name, "ordinal", 0.0, len(counts) - 1.0, levels=list(map(_storable, counts.index)))
     spellings: dict[str, Any] = {}
     totals: dict[str, int] = {}
+    are_truths = all(label_key(value) in TRUTHS for value in counts.index)
     for value, count in counts.sort_values(ascending=False, kind="stable").items():
-        key = label_key(value)
+        key = str(TRUTHS[label_key(value)]) if are_truths else label_key(value)
         spellings.setdefault(key, _storable(value))
         totals[key] = totals.get(key, 0) + count
     if len(totals) > _FEW_VALUES and len(totals) > 0.8 * counts.sum():

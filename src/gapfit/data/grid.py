@@ -1,5 +1,6 @@
 """Finding the table among the cells of a text file or a sheet: its header, its columns and its rows."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -21,6 +22,7 @@ SAMPLED_ROWS = 100
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _TOO_MANY_FOR_CHANCE = 20
+_WORDS_IN_A_NOTE = 3
 
 
 class Row(NamedTuple):
@@ -68,11 +70,15 @@ def find_grid(
     """
     heading = f"{unit} {header.line}"
     filled, used = np.zeros(len(columns[0]), dtype=bool), []
+    fullest = 0
     for column in columns:
         has_text = pc.binary_length(column).to_numpy() > 0
         filled |= has_text
         used.append(bool(has_text.any()))
-    rows = _patient_rows(filled, keep_empty_rows or len(header.cells) == 1)
+        fullest = max(fullest, int(has_text.sum()))
+    # A patient would have something in a column that all the others fill, such as the ID.
+    could_be_patients = fullest < filled.sum() or len(header.cells) == 1
+    rows = _patient_rows(filled, keep_empty_rows or could_be_patients)
     if not len(rows):
         raise InputError(f"There are no rows under the header on {heading}. Add a row per patient.")
 
@@ -94,15 +100,20 @@ def find_grid(
             "Name it or delete it, and keep the header to one row."
         )
     check_unique([names[j] for j in kept], f" on {heading}")
-    if len(kept) > 1 and all(pc.index(columns[j], names[j]).as_py() >= 0 for j in kept):
+    # Text above numbers is a name, whatever the other columns hold.
+    is_named = any(names[j] not in MISSING and _mostly_numbers(sample[j]) for j in kept)
+    most_recur = not is_named and sum(names[j] in sample[j] for j in kept) > len(kept) / 2
+    if len(kept) > 1 and (most_recur or all(pc.index(columns[j], names[j]).as_py() >= 0 for j in kept)):
         raise InputError(
-            f"Every name on {heading} occurs again as a value. If there is no header, add one; "
+            f"The names on {heading} occur again as values. If there is no header, add one; "
             "if files were joined, delete the repeated headers."
         )
     if filled.sum() > 1:
         _check_first_row([sample[j] for j in kept], place)
         last = int(np.flatnonzero(filled[rows])[-1])
         _check_last_row([columns[j] for j in kept], int(rows[last]), lambda: place(last))
+    if skipped := len(filled) - len(rows):
+        logging.getLogger("gapfit").info("Skipped %d empty row%s.", skipped, "s" * (skipped != 1))
     return Grid({names[j]: j for j in kept}, rows, place, is_counted=used[0] and 0 not in kept)
 
 
@@ -202,8 +213,13 @@ def _check_first_row(sample: list[list[str]], place: Place) -> None:
 
 
 def _check_last_row(columns: list[pa.Array], last: int, place: Callable[[], str]) -> None:
-    for column in columns:
-        if label := column[last].as_py():
+    label, *others = cells = [column[last].as_py() for column in columns]
+    if others and not any(others) and len(label.split()) >= _WORDS_IN_A_NOTE:
+        earlier = columns[0][: min(last, SAMPLED_ROWS)].to_pylist()
+        if sum(" " in cell for cell in earlier) < len(earlier) / 2:
+            raise InputError(f"{place().capitalize()} holds only {label!r}: a footnote, not a patient. Delete it.")
+    for column, label in zip(columns, cells, strict=True):
+        if label:
             if _SUMMARY.fullmatch(label) and pc.index(column, label).as_py() == last:
                 raise InputError(f"{place().capitalize()} starts with {label!r}: a summary, not a patient. Delete it.")
             return

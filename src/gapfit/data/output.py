@@ -32,6 +32,8 @@ Out = str | os.PathLike[str] | None
 _TYPED: dict[str, Format] = {".xlsx": "Excel", ".parquet": "Parquet", ".sav": "SPSS", ".dta": "Stata"}
 _TEXT = re.compile(r"|\.(csv|tsv|txt|gz)")
 _CODED = ("SPSS", "Stata")
+_SIGNED_WORDS = r"[+-][\pL ]+"
+"""Such as +ve, which can call nothing and refer to no cell. A CSV that had it bare gets it back so."""
 _NOT_A_SPACER = "NA"
 """Starts a row in which nothing is observed, since a row of empty cells is read as a spacer."""
 
@@ -146,14 +148,15 @@ def _spells(typed: pa.Array, numbers: pd.Series) -> np.ndarray:
 def _text(
     names: list[str], columns: Iterable["_Column"], delimiter: str, gap: str | None, commas: bool
 ) -> Iterator[str]:
-    text = []
+    text, unguarded = [], []
     for column in columns:
+        unguarded += column.signed_words()
         cells = column.text_with_commas() if commas else column.text()
         text.append(cells if gap is None else pc.if_else(column.cells.isna().to_numpy(), gap, cells))
     filled = np.zeros(len(text[0]), dtype=bool)
     for cells in text:
         filled |= pc.binary_length(cells).to_numpy() > 0
-    return delimited_text(names, [pc.if_else(filled, text[0], _NOT_A_SPACER), *text[1:]], delimiter)
+    return delimited_text(names, [pc.if_else(filled, text[0], _NOT_A_SPACER), *text[1:]], delimiter, unguarded)
 
 
 def _decimals(numbers: pa.Array) -> pa.Array:
@@ -171,6 +174,16 @@ def _with_decimals(numbers: pa.Array, fewest: int) -> pa.Array:
     return pc.if_else(matching(numbers, r"-?[\d.]+"), padded, numbers)
 
 
+def _as_typed(cells: pd.Series, read: pd.Series, stored: pd.Series) -> pd.Series:
+    """Text in which what was read as a number, such as the ticked answers "1,3", has the file's spelling again."""
+    if not (isinstance(cells.dtype, pd.StringDtype) or cells.dtype == object) or codes_of(read):
+        return cells
+    typed = as_text(stored)
+    commas = matching(typed, COMMA_NUMBER)
+    spellings = dict(zip(read[commas], typed.filter(commas).to_pylist(), strict=True))
+    return cells.map(spellings).fillna(cells) if spellings else cells
+
+
 class _Column:
     """A column to write, beside what its file held in the same rows."""
 
@@ -184,6 +197,8 @@ class _Column:
         ):
             return
         read = like.frame[cells.name].take(rows)
+        if read.dtype.kind == cells.dtype.kind == "O" and is_text(like.stored.columns[cells.name]):
+            self.cells = _as_typed(self.cells, like.frame[cells.name], like.stored.columns[cells.name])
         self.stored, self.origin = like.stored.columns[cells.name].take(rows).reset_index(drop=True), like.stored.format
         self.variable = like.stored.variables.get(cells.name, self.variable)
         self.codes = codes_of(read) or self.codes
@@ -194,12 +209,19 @@ class _Column:
         )
         self.same = (new == old) | (cells.isna().to_numpy() & read.isna().to_numpy())
 
+    def signed_words(self) -> list[str]:
+        if self.origin != "text" or self.cells.dtype.kind != "O":
+            return []
+        typed = as_text(self.stored).unique()
+        return typed.filter(matching(typed, _SIGNED_WORDS)).to_pylist()
+
     def text(self) -> pa.Array:
         """For CSV: 63 stays 63, and the code 250.10 stays so. Only local notations are respelled."""
         text = as_text(self.cells)
         if self.codes or self.variable.gaps or not (is_text(self.stored) or self.stored.dtype == object):
             return text
-        typed, usable = as_text(self.stored), self.cells.isna().to_numpy() & (self.origin == "text")
+        typed = as_text(self.stored)
+        usable = (self.cells.isna().to_numpy() | (self.cells.dtype.kind == "O")) & (self.origin == "text")
         if self.cells.dtype.kind in "fiu":
             as_typed = _spells(typed, self.cells)
             usable |= as_typed

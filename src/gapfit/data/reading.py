@@ -39,6 +39,8 @@ _STATISTICAL: dict[bytes, tuple[Format, str]] = {
 }
 _BLOCK_BYTES = 1 << 24
 _REDCAP_LAYOUT = ("redcap_repeat_instrument", "redcap_repeat_instance", "redcap_event_name")
+_REDCAP_LABELS = ("Repeat Instrument", "Repeat Instance", "Event Name")
+"""The same columns in an export of labels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,8 +162,7 @@ def _typed(stored: Stored, text: Sequence[Hashable]) -> pd.DataFrame:
 
 def _check_redcap(frame: pd.DataFrame, stored: Stored) -> None:
     """REDCap gives each form or event its own row, so most blanks are the layout's and no missing answers."""
-    # An export of labels has the same columns under other names.
-    layout = [name for name in frame if name in _REDCAP_LAYOUT or name in ("Repeat Instrument", "Repeat Instance")]
+    layout = [name for name in frame if name in _REDCAP_LAYOUT + _REDCAP_LABELS]
     varying = [name for name in layout if frame[name].nunique(dropna=False) > 1]
     if varying and (again := np.flatnonzero(frame.iloc[:, 0].duplicated())).size:
         raise InputError(

@@ -47,5 +47,8 @@ def parsing(kind: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
+        advice = "Copy or export it again."
+        if isinstance(error, UnicodeDecodeError) and kind in ("SPSS", "Stata", "SAS"):
+            advice = "Name its encoding, as in --encoding windows-1252."
         cause = " ".join(str(error).split())[:200].rstrip(".")
-        raise InputError(f"This {kind} file cannot be read ({cause}). Copy or export it again.") from None
+        raise InputError(f"This {kind} file cannot be read ({cause}). {advice}") from None

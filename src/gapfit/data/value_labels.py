@@ -24,6 +24,13 @@ def means_no_answer(label: str) -> bool:
     return bool(_NO_ANSWER.match(label_key(label)))
 
 
+def _stands_for_a_gap(code: Any, label: str) -> bool:
+    """0 and 1 are mostly real values, as in 1 "unknown primary", so there the label must say nothing else."""
+    if code in (0, 1):
+        return bool(re.fullmatch(rf"{_NO_ANSWER.pattern}\w*\W*", label_key(label)))
+    return means_no_answer(label)
+
+
 def without_gaps(cells: pd.Series, variable: Variable) -> pd.Series:
     """The stored cells, less those that the file declares missing."""
     if variable.gaps:
@@ -54,7 +61,7 @@ def with_labels(name: str, cells: pd.Series, variable: Variable) -> pd.Series:
         if isinstance(code, str) != is_numeric and not _is_gap(code, variable) and tidy(label) not in ("", spell(code))
     }
     cells = cells.mask(cells.isin(["", *(code for code, label in labels.items() if label in MISSING)]))
-    unanswered = [code for code, label in labels.items() if means_no_answer(label)]
+    unanswered = [code for code, label in labels.items() if _stands_for_a_gap(code, label)]
     counts = cells.value_counts()
     answers, strays = len(labels) - len(unanswered), counts[~counts.index.isin(list(labels))]
     labelled = len(strays) < answers and strays.sum() <= (1 - _LABELLED_SHARE) * counts.sum()
@@ -85,7 +92,7 @@ def as_numbers(cells: pd.Series) -> pd.Series:
     """A measurement whose few rows all happened to have labels, as the numbers that it is."""
     if not (codes := codes_of(cells)):
         return cells
-    numbers = {label: np.nan if means_no_answer(label) else code for label, code in codes.items()}
+    numbers = {label: np.nan if _stands_for_a_gap(code, label) else code for label, code in codes.items()}
     # R's factors are saved so: the codes count the levels, and the labels are the values.
     if pd.to_numeric(pd.Series(list(codes)), errors="coerce").notna().all():
         numbers = {label: float(label) for label in codes}

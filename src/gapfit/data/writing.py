@@ -52,11 +52,13 @@ def csv_text(frame: pd.DataFrame) -> str:
     return "".join(delimited_text([str(name) for name in frame], columns, ","))
 
 
-def delimited_text(names: Sequence[str], columns: Sequence[pa.Array], delimiter: str) -> Iterator[str]:
-    """The header, and then blocks of rows, for columns of text."""
+def delimited_text(
+    names: Sequence[str], columns: Sequence[pa.Array], delimiter: str, unguarded: Sequence[str] = ()
+) -> Iterator[str]:
+    """The header, and then blocks of rows, for columns of text. Cells among `unguarded` get no apostrophe."""
     yield delimiter.join(_inert(pa.array(names, pa.string()), delimiter).to_pylist()) + "\n"
     for start in range(0, len(columns[0]) if columns else 0, _BLOCK_ROWS):
-        block = (_inert(each[start : start + _BLOCK_ROWS], delimiter) for each in columns)
+        block = (_inert(each[start : start + _BLOCK_ROWS], delimiter, unguarded) for each in columns)
         lines = pc.binary_join_element_wise(*block, delimiter)
         # A blank line would be no row at all.
         yield "".join(f"{line}\n" if line else '""\n' for line in lines.to_pylist())
@@ -72,7 +74,7 @@ def unescaped(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
 
 
-def _inert(text: pa.Array, delimiter: str) -> pa.Array:
+def _inert(text: pa.Array, delimiter: str, unguarded: Sequence[str] = ()) -> pa.Array:
     """Cells guarded against being formulas, and quoted if they hold anything that some locale splits them at."""
     if pc.all(pc.match_substring_regex(text, rf"^(\w[\w .-]*|{PLAIN_NUMBER}|)$")).as_py():
         return text
@@ -81,7 +83,7 @@ def _inert(text: pa.Array, delimiter: str) -> pa.Array:
     number = pc.match_substring_regex(text, f"^({PLAIN_NUMBER}|{COMMA_NUMBER})$")
     # Signs alone, as a dipstick is read, can be no formula.
     signs = pc.match_substring_regex(text, r"^[+\-/ ]+$")
-    guarded = pc.and_not(formula, pc.or_(number, signs))
+    guarded = pc.and_not(formula, pc.or_(pc.or_(number, signs), pc.is_in(text, pa.array(unguarded, pa.string()))))
     text = pc.if_else(guarded, pc.binary_join_element_wise("'", text, ""), text)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     splits = pc.match_substring_regex(text, r'[",;|\t\n]')
