@@ -1,7 +1,5 @@
 """What a verdict has to say about censoring."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from gapfit.analysis.scoring import mean_of_defined, weighted_risk
@@ -94,7 +92,8 @@ def _weighted_by_risk(outcome: Timed, risk: np.ndarray, sites: np.ndarray | None
     early = Timed(outcome.time, np.where(outcome.time > outcome.horizon, EVENT, outcome.cause), outcome.horizon)
     dummies = [] if sites is None else [sites == site for site in np.unique(sites)]
     covariates = np.column_stack([np.sort(risk).searchsorted(risk), *dummies])
-    return replace(outcome, weights=cox_weights(early, covariates, ridge=1.0, events_first=True))
+    weights = cox_weights(early, covariates, ridge=1.0, events_first=True)
+    return Timed(outcome.time, outcome.cause, outcome.horizon, weights)
 
 
 def _figures(outcome: Timed, risk: np.ndarray, fold: np.ndarray) -> list[float]:
