@@ -7,8 +7,9 @@ from scipy import stats
 from scipy.special import expit, softmax
 from sklearn.linear_model import BayesianRidge, LogisticRegression, Ridge
 
+from gapfit.data.schema import Layout
 from gapfit.impute.chained import Target
-from gapfit.impute.regressions import draw_logistic
+from gapfit.impute.regressions import draw_linear, draw_logistic
 from gapfit.impute.tables import DesignTable
 from gapfit.kernels.linear import draw_classes, draw_regression, fit_logistic
 from gapfit.kernels.random import hash_rows, keyed_uniforms
@@ -99,3 +100,17 @@ def test_noise_is_uniform_and_independent_between_rows_and_streams():
     assert abs(np.corrcoef(first[1:], first[:-1])[0, 1]) < 0.025
     drawn = draw_classes(design, rows, np.array([[0.0], [1.0]]), first)
     assert drawn.mean() == pytest.approx(expit(1), abs=0.012)
+
+
+def test_a_wide_tables_regression_is_the_ridge_fit_on_the_terms_that_it_chose():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(400, 250))
+    values[:, 7] += 2 * values[:, 240]
+    layout = Layout.of_numbers(values.min(axis=0), values.max(axis=0))
+    table = DesignTable(values, Design.learn(values, layout), True)
+    mean = draw_linear(table, Target(7, np.arange(50, 400), np.arange(50), 0), None, rng, shrink=False).coefficients[1]
+    used = np.flatnonzero(mean)
+    part, ridge = table.matrix[50:, used], np.diag(used > 0).astype(float)
+    assert len(used) == 100
+    assert 241 in used
+    np.testing.assert_allclose(mean[used], np.linalg.solve(part.T @ part + ridge, part.T @ values[50:, 7]), atol=1e-9)

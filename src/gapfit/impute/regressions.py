@@ -87,22 +87,26 @@ def draw_linear(
     `penalty` is the last sweep's, if there was one. Without `shrink` the prior stays at the weight of one row.
     The model comes back in the column's own units.
     """
-    if len(target.missing) < len(target.observed):
-        part = table.matrix.take(target.missing, axis=0)
-        gram = table.gram - part.T @ part
-    else:
-        part = table.matrix.take(target.observed, axis=0)
-        gram = part.T @ part
     used, own = _affordable(table, target, rows_a_term), table.design.starts[target.index]
+    subtract = len(target.missing) < len(target.observed)
+    part, whole = table.matrix.take(target.missing if subtract else target.observed, axis=0), table.gram
+    terms, place = used, own
+    if wide := len(whole) > 2 * _MOST_TERMS:
+        # The products of all terms would make a sweep cubic in the columns.
+        kept = np.append(used, own)
+        part, whole, terms, place = part.take(kept, axis=1), whole[np.ix_(kept, kept)], np.arange(len(used)), len(used)
     coefficients, noise, penalty = draw_regression(
-        gram,
-        used,
-        own,
+        whole - part.T @ part if subtract else part.T @ part,
+        terms,
+        place,
         penalty or 1.0,
         (3 if penalty is None else 1) if shrink else 0,
         rng.chisquare(len(target.observed) - 1),
         rng.standard_normal(len(used)),
     )
+    if wide:
+        found, coefficients = coefficients, np.zeros((2, len(table.gram)))
+        coefficients[:, kept] = found
     _, centre, multiplier = table.design.terms[own].tolist()
     coefficients /= multiplier
     coefficients[:, 0] += centre
