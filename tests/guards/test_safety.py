@@ -123,8 +123,9 @@ def test_no_cell_of_any_table_is_a_formula(reports):
     assert {"'" + NAMES["crp"], "'" + LEVELS["day"]} <= cells
     assert [cell for cell in cells if cell.lstrip().startswith(("=", "@"))] == []
     # A formula would have no stored value.
-    book = CalamineWorkbook.from_path(reports[0] / "comparison" / "tables.xlsx", load_merged_cells=False)
-    assert any(NAMES["crp"] in row for name in book.sheet_names for row in book.get_sheet_by_name(name).to_python())
+    book = CalamineWorkbook.from_path(reports[0] / "comparison" / "tables.xlsx")
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
+    assert any(NAMES["crp"] in row for sheet in sheets for row in sheet.to_python())
 
 
 def test_no_name_becomes_a_path(reports):
