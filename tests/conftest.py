@@ -30,6 +30,15 @@ def one_thread():
     threadpool_limits(1)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def no_images(request):
+    """Print-quality images take a third of a report's time, so only the tests of reports draw them."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.parent.name not in ("report", "guards"):
+            patch.setattr("gapfit.report.page.png_of", lambda figure: b"")
+        yield
+
+
 @pytest.fixture
 def here(tmp_path, monkeypatch):
     """Work in an empty folder."""

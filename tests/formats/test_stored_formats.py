@@ -22,7 +22,17 @@ def test_models_and_imputers_give_the_answers_that_they_gave(stored):
     assert_frame_equal(imputed, gapfit.read_table(stored / "imputed.csv"), check_dtype=False)
 
 
-@pytest.mark.parametrize("kind", ["comparison", "simulation"])
+def test_every_method_gives_the_answers_that_it_gave(stored):
+    patients, methods = gapfit.read_table(stored / "cohort.csv").drop(columns="died")[:25], stored / "methods"
+    for name, risks in pd.read_csv(methods / "risks.csv").items():
+        np.testing.assert_allclose(gapfit.load(methods / f"{name}.gapfit").assess(patients).risk, risks, atol=1e-6)
+    ranges = gapfit.explain(gapfit.load(methods / "timed-mice-cox.gapfit"), patients).table[["low", "high"]]
+    np.testing.assert_allclose(ranges, pd.read_csv(methods / "ranges.csv"), atol=1e-6)
+    imputed = gapfit.load(methods / "columnwise.gapfit").transform(patients)
+    assert_frame_equal(imputed, gapfit.read_table(methods / "imputed.csv"), check_dtype=False)
+
+
+@pytest.mark.parametrize("kind", ["comparison", "simulation", "sites", "sweep", "imputers"])
 def test_a_result_folder_is_reported_again(stored, kind, tmp_path):
     folder = shutil.copytree(stored / kind, tmp_path / kind)
     (folder / "records.csv").unlink()

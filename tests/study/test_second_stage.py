@@ -18,11 +18,6 @@ def known(rows, seed=0):
     return X.assign(y=rng.random(rows) < expit(X @ pd.Series(WEIGHTS)))
 
 
-@pytest.fixture(autouse=True)
-def no_images(monkeypatch):
-    monkeypatch.setattr("gapfit.report.page.png_of", lambda figure: b"")
-
-
 @pytest.fixture(scope="module")
 def result():
     return gapfit.compare(known(1000), "y", **QUICK)

@@ -25,8 +25,7 @@ MARKUP = '<b class="injected">'
 
 
 @pytest.fixture(autouse=True)
-def few_refits_and_no_images(monkeypatch):
-    monkeypatch.setattr("gapfit.report.page.png_of", lambda figure: b"")
+def few_refits(monkeypatch):
     monkeypatch.setitem(second_stage._REFITS_A_FOLD, (False, False), 1)
 
 

@@ -116,7 +116,7 @@ def _as_read(outcome: TimeToEvent) -> Finding:
         if (rows := outcome.cause == cause).any()
     ]
     message = (
-        f"Status {outcome.labels.name!r} was read with {', '.join(meanings)}, over all of follow-up. "
+        f"Status {outcome.labels.name!r} was read with {', '.join(meanings)}, counted at any time. "
         f"Column {outcome.time_name!r} is its length, and no predictor."
     )
     return Finding("follow_up", outcome.labels.name, message)

@@ -53,10 +53,10 @@ def read_causes(labels: pd.Series, event: Sequence[Hashable], censored: Sequence
             "Give --event and --censored different values; they are 1 and 0 unless given."
         )
     if absent := [value for value in event or [1] if not _keys([value], seen) & seen.keys()]:
-        raise InputError(
-            f"{name} never has the event value {listing(absent)}. Name one of {shown} with --event "
-            "(in Python, event=...)."
-        )
+        remedy = f"Name one of {shown} with --event (in Python, event=...)."
+        if len(seen) == 1:
+            remedy = f"It is {shown} in every row, and a risk model needs patients with and without the event."
+        raise InputError(f"{name} never has the event value {listing(absent)}. {remedy}")
     absent = [value for value in censored or [0] if not _keys([value], seen) & {NOBODY, *seen}]
     if absent and others:
         raise InputError(
