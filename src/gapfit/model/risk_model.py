@@ -15,11 +15,11 @@ from sklearn.utils.validation import check_is_fitted
 from gapfit.data.archive import write_archive
 from gapfit.data.frames import as_frame, as_list, record_columns
 from gapfit.data.labels import blank_codes, find_columns, resolve_column
-from gapfit.data.outcome import Outcome, read_binary
 from gapfit.data.schema import Encoded
 from gapfit.data.time_to_event import TimeToEvent
 from gapfit.errors import DataWarning, InputError, listing
 from gapfit.learn import Training, parse_learner
+from gapfit.model.arguments import read_groups, read_y
 from gapfit.model.ensemble import Imputed
 from gapfit.model.inputs import impute_new, impute_training, learn_predictors
 from gapfit.model.method import Method, PoolBy, Search
@@ -35,9 +35,6 @@ from gapfit.seeds import resolve_seed
 from gapfit.storable import Storable, require
 
 _BLOCK_ROWS = 20_000
-
-_Target = tuple[str, float | None, int, np.ndarray]
-"""What the risk is of, in words; the horizon; the event's place among the classes; and the classes."""
 
 
 @dataclass(frozen=True)
@@ -141,14 +138,9 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         record_columns(self, frame)
         for name in self.missing or {}:
             resolve_column(name, self.columns_, "a column with missing codes")
-        outcome, described = (
-            self._read_follow_up(y, frame) if isinstance(y, TimeToEvent) else self._read_labels(y, frame)
-        )
+        given = read_y(y, frame, self.event)
+        outcome, patients = given.outcome, read_groups(groups, frame)
         method.check_outcome(type(outcome))
-        patients = np.arange(len(frame)) if groups is None else pd.factorize(_per_row(groups, frame, "groups"))[0]
-        patients = np.where(patients < 0, len(frame) + np.arange(len(frame)), patients)
-        if patients.min() == patients.max():
-            raise InputError("`groups` has one value, so all rows would be one patient's. Give each row its patient.")
 
         frame = self._without_codes(frame).drop(columns=self._ids_in(frame))
         schema = learn_predictors(frame)
@@ -164,30 +156,10 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         self.schema_, self.imputer_, self.limits_ = schema, imputer, Limits.learn(training.values, schema)
         self.summary_, self.recalibrated_on_ = Summary.learn(training.values, schema.layout), ()
         self.sampler_ = Sampler.learn(training.values, schema.layout, self.summary_)
-        self.recorded_ = Recorded.learn(y.labels if isinstance(y, TimeToEvent) else _per_row(y, frame, "y"), outcome)
-        self.target_, self.horizon_, self.event_index_, self.classes_ = described
+        self.recorded_ = Recorded.learn(given.labels, outcome)
+        self.target_, self.horizon_ = given.target, given.horizon
+        self.event_index_, self.classes_ = given.event_index, given.classes
         return self
-
-    def _read_labels(self, y: Any, frame: pd.DataFrame) -> tuple[Outcome, _Target]:
-        labels = _per_row(y, frame, "y")
-        if labels.hasnans:
-            raise InputError(f"The outcome is missing in {labels.isna().sum():,} rows. Leave those rows out.")
-        outcome = read_binary(labels, as_list(self.event))
-        events = sorted(map(str, labels[outcome.event].unique().tolist()))
-        target = f"{'the outcome' if labels.name is None else labels.name} = {', '.join(events)}"
-        classes = sorted(labels.unique().tolist(), key=lambda label: (isinstance(label, str), label))
-        if len(classes) > 2:
-            return outcome, (target, None, 1, np.array([False, True]))
-        return outcome, (target, None, classes.index(labels[outcome.event].iloc[0]), np.array(classes))
-
-    def _read_follow_up(self, y: TimeToEvent, frame: pd.DataFrame) -> tuple[Outcome, _Target]:
-        if self.event is not None:
-            raise InputError("With a TimeToEvent, the event is named there. Leave `event` out of the RiskModel.")
-        _per_row(y.labels, frame, "y")
-        if inside := [name for name in (y.time_name, y.labels.name) if isinstance(name, str) and name in frame]:
-            raise InputError(f"X has the column {listing(inside)}, which is part of the outcome. Drop it from X.")
-        y.check_horizon()
-        return y, (y.target, y.horizon, 1, np.array([False, True]))
 
     def assess(self, X: Any) -> pd.DataFrame:
         """Each patient's `risk` and `note`, after any ID columns.
@@ -299,21 +271,3 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.classifier_tags.multi_class = False
         return tags
-
-
-def _per_row(values: Any, frame: pd.DataFrame, name: str) -> pd.Series:
-    """One value for each of the frame's rows, by position."""
-    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
-        values = values.iloc[:, 0]
-    if not isinstance(values, pd.Series):
-        array = np.asarray(values, dtype=object if isinstance(values, list) else None)
-        if array.dtype.names:
-            raise InputError(f"{name} has several fields. For a censored outcome, give gapfit.TimeToEvent(...).")
-        if array.ndim == 0 or array.size != len(array):
-            raise InputError(f"{name} should be one column, with a value for each row of X.")
-        values = pd.Series(array.ravel())
-    elif not values.index.equals(frame.index) and values.index.sort_values().equals(frame.index.sort_values()):
-        raise InputError(f"{name} has X's row labels in another order. Put its rows in the order of X.")
-    if len(values) != len(frame):
-        raise InputError(f"X has {len(frame):,} rows but {name} has {len(values):,}. Give one value for each row.")
-    return values
