@@ -85,7 +85,7 @@ def test_the_workbook_holds_every_table_and_no_formula(report, odd_names):
     saved = {path.stem: path for path in folder.glob("tables/*.csv") if len(path.read_text("utf-8").splitlines()) > 1}
     workbook = CalamineWorkbook.from_path(folder / "tables.xlsx")
     assert set(workbook.sheet_names) == set(saved)
-    header, *rows = workbook.get_sheet_by_name("strengths").to_python()
+    header, *rows = workbook.get_sheet_by_name("strengths", load_merged_cells=False).to_python()
     assert set(odd_names[:4]) <= {row[0] for row in rows}
     expected = pd.read_csv(saved["strengths"])["auroc_values"]
     np.testing.assert_allclose(pd.DataFrame(rows, columns=header)["auroc_values"], expected)
@@ -95,6 +95,10 @@ def test_the_workbook_holds_every_table_and_no_formula(report, odd_names):
 
 def test_a_text_too_long_for_excel_does_not_cost_the_report(tmp_path):
     write_report(tmp_path, "base.html", {"patterns": pd.DataFrame({"columns": ["gene; " * 7000]})}, {}, cohort="a")
-    (cell,) = CalamineWorkbook.from_path(tmp_path / "tables.xlsx").get_sheet_by_name("patterns").to_python()[1]
+    (cell,) = (
+        CalamineWorkbook.from_path(tmp_path / "tables.xlsx")
+        .get_sheet_by_name("patterns", load_merged_cells=False)
+        .to_python()[1]
+    )
     assert cell.endswith("…")
     assert (tmp_path / "tables" / "patterns.csv").read_text().count("gene") == 7000
