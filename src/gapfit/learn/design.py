@@ -53,8 +53,8 @@ class Design(Storable):
     def matrix(self, values: np.ndarray) -> np.ndarray:
         """The design matrix of complete rows."""
         design, rows = np.ones((len(values), len(self.terms))), np.arange(len(values))
-        for j, column in enumerate(np.require(values.T, requirements=["C", "W"])):
-            self.write(design, j, rows, column)
+        for j, column in enumerate(values.T):
+            self.write(design, j, rows, column.copy())
         return design
 
     def write(

@@ -151,11 +151,13 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         template, seed = method.strategy.imputer, resolve_seed(self.random_state)
         columns, ranking = selection.choose(training, seed, template is not None and template.uses_ranking)
         schema, training = schema.take(columns), training.take_columns(columns)
+        # Before the draws are made, so that a large table's peak memory is not the sum of both.
+        summary = Summary.learn(training.values, schema.layout)
+        sampler = Sampler.learn(training.values, schema.layout, summary)
         imputer, trainer = impute_training(template, training, seed, ranking=ranking)
         self.ensemble_ = trainer.fit(method)
         self.schema_, self.imputer_, self.limits_ = schema, imputer, Limits.learn(training.values, schema)
-        self.summary_, self.recalibrated_on_ = Summary.learn(training.values, schema.layout), ()
-        self.sampler_ = Sampler.learn(training.values, schema.layout, self.summary_)
+        self.summary_, self.sampler_, self.recalibrated_on_ = summary, sampler, ()
         self.recorded_ = Recorded.learn(given.labels, outcome)
         self.target_, self.horizon_ = given.target, given.horizon
         self.event_index_, self.classes_ = given.event_index, given.classes
