@@ -48,12 +48,13 @@ def write_design(
 
 
 @helper
-def _score(design: np.ndarray, row: int, coefficients: np.ndarray, output: int) -> float:
+def inner(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
+    """a[i] @ b[j]."""
     # A fixed order of summation, unlike a matrix product's, gives a row the same score in any batch.
-    score = 0.0
-    for c in range(uint64(design.shape[1])):
-        score += design[uint64(row), c] * coefficients[uint64(output), c]
-    return score
+    total = 0.0
+    for c in range(uint64(a.shape[1])):
+        total += a[uint64(i), c] * b[uint64(j), c]
+    return total
 
 
 @kernel
@@ -62,7 +63,7 @@ def linear_scores(design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray
     agree(len(coefficients) > 0 and coefficients.shape[1] == design.shape[1])
     scores = np.empty(len(rows))
     for i in range(len(rows)):
-        scores[i] = _score(design, rows[i], coefficients, 0)
+        scores[i] = inner(design, rows[i], coefficients, 0)
     return scores
 
 
@@ -74,7 +75,7 @@ def draw_classes(design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray,
     for i in range(len(rows)):
         top = -np.inf
         for k in range(len(odds)):
-            odds[k] = _score(design, rows[i], coefficients, k)
+            odds[k] = inner(design, rows[i], coefficients, k)
             top = max(top, odds[k])
         total = 0.0
         for k in range(len(odds)):

@@ -10,6 +10,7 @@ import numpy as np
 from numpy import uint64
 
 from gapfit.kernels.compile import helper, kernel
+from gapfit.kernels.linear import inner
 
 _MEMORY = 6
 _SUFFICIENT_FALL = 1e-4
@@ -23,14 +24,6 @@ def _decline(x: float) -> float:
     for _ in range(6):
         y *= y
     return y
-
-
-@helper
-def _inner(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
-    total = 0.0
-    for c in range(uint64(a.shape[1])):
-        total += a[uint64(i), c] * b[uint64(j), c]
-    return total
 
 
 @helper
@@ -69,7 +62,7 @@ def _backpropagate(
     gradient[0, last] = total
     for unit in range(units):
         weight = parameters[0, last - units + unit]
-        gradient[0, last - units + unit] = _inner(hidden, unit, output, 1)
+        gradient[0, last - units + unit] = inner(hidden, unit, output, 1)
         for i in range(rows):
             hidden[unit, i] = weight * output[1, i] * (1.0 - hidden[unit, i] * hidden[unit, i])
     return loss - math.log(likelihood)
@@ -115,24 +108,24 @@ def fit_network(
             slot = (steps - 1) % _MEMORY
             for c in range(size):
                 moves[slot, c], changes[slot, c] = length * direction[0, c], changes[slot, c] + gradient[0, c]
-            curvature = _inner(moves, slot, changes, slot)
+            curvature = inner(moves, slot, changes, slot)
             # Where the loss curves downwards the pair is ignored, and the next step is bolder.
             factors[0, slot] = 1.0 / curvature if curvature > 1e-12 else 0.0
-            scale = curvature / _inner(changes, slot, changes, slot) if curvature > 1e-12 else 2.0 * scale
+            scale = curvature / inner(changes, slot, changes, slot) if curvature > 1e-12 else 2.0 * scale
         for c in range(size):
             direction[0, c] = -gradient[0, c]
         oldest = max(steps - _MEMORY, 0)
         for step in range(steps - 1, oldest - 1, -1):
             slot = step % _MEMORY
-            factors[1, slot] = factors[0, slot] * _inner(moves, slot, direction, 0)
+            factors[1, slot] = factors[0, slot] * inner(moves, slot, direction, 0)
             _add(direction, 0, -factors[1, slot], changes, slot)
         _add(direction, 0, scale - 1.0, direction, 0)
         for step in range(oldest, steps):
             slot = step % _MEMORY
-            _add(direction, 0, factors[1, slot] - factors[0, slot] * _inner(changes, slot, direction, 0), moves, slot)
+            _add(direction, 0, factors[1, slot] - factors[0, slot] * inner(changes, slot, direction, 0), moves, slot)
         for c in range(size):
             changes[steps % _MEMORY, c] = -gradient[0, c]
-        promised, length, steps = _inner(gradient, 0, direction, 0), 1.0, steps + 1
+        promised, length, steps = inner(gradient, 0, direction, 0), 1.0, steps + 1
         _add(parameters, 0, length, direction, 0)
         if calm == 3:
             break

@@ -84,5 +84,10 @@ class Isotonic(Storable):
 CALIBRATIONS: dict[str, type[Platt] | type[Isotonic]] = {"platt": Platt, "isotonic": Isotonic}
 
 
+def floored_log_odds(risk: np.ndarray, floor: float) -> np.ndarray:
+    """Finite at 0 and 1, and still in the risks' order there."""
+    return logit((risk + floor) / (1 + 2 * floor))
+
+
 def _log_odds(risk: np.ndarray) -> np.ndarray:
     return logit(np.clip(risk, 1e-4, 1 - 1e-4))

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import logit
 
 from gapfit.data.outcome import Binary, Outcome, Timed
 from gapfit.learn.base import Learner, Training
-from gapfit.learn.calibration import Recalibration
+from gapfit.learn.calibration import Recalibration, floored_log_odds
 from gapfit.learn.cox import states_at_horizon
 from gapfit.learn.pseudo_outcomes import known_share
 from gapfit.learn.trees import Binning, Growth, Trees, grow_trees
@@ -43,7 +42,7 @@ class ForestCalibration(Storable):
 
 
 def _log_odds(mean: np.ndarray, floor: float) -> np.ndarray:
-    return _SLOPE_PRIOR_MEAN * logit((mean + floor) / (1 + 2 * floor))
+    return _SLOPE_PRIOR_MEAN * floored_log_odds(mean, floor)
 
 
 class Forest(Learner):

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
 from gapfit.data.schema import Layout
 from gapfit.errors import InputError
 from gapfit.learn.base import Learner, Training
+from gapfit.learn.calibration import floored_log_odds
 from gapfit.resample.search import Choice, Tuning
 
 _FLOOR = 1e-4
@@ -20,7 +20,7 @@ _FLOOR = 1e-4
 
 def log_odds(risks: Sequence[np.ndarray]) -> np.ndarray:
     """What a meta-learner sees of each base learner's risks: rows x learners."""
-    return logit((np.column_stack(risks) + _FLOOR) / (1 + 2 * _FLOOR))
+    return floored_log_odds(np.column_stack(risks), _FLOOR)
 
 
 @dataclass(frozen=True)
