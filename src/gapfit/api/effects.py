@@ -1,6 +1,5 @@
 """Odds or hazard ratios of an audited cohort, pooled over multiple imputations."""
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from gapfit.api.display import Displayed, Shown
+from gapfit.api.folders import Folder, report_folder, write_summary
 from gapfit.api.inputs import audit_data, locate
 from gapfit.api.progress import log, tracked
-from gapfit.api.results import write_summary
 from gapfit.audit import Audit, CohortOptions, OpenQuestions
 from gapfit.data.labels import find_columns, label_key
 from gapfit.data.outcome import COMPETING, Binary, Outcome, Timed
@@ -22,7 +21,6 @@ from gapfit.inference.options import ModelOptions
 from gapfit.report.effects import EffectsCohort, effects_drawings, effects_text, effects_title, write_effects_report
 from gapfit.report.page import Drawings
 from gapfit.study.files import validated
-from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
 
 _KIND = "effects"
 
@@ -51,11 +49,9 @@ class Effects(Estimates, Displayed):
             "findings": [*self.cautions, *cohort.findings],
         }
 
-    def save(self, out: str | os.PathLike[str] | None = None) -> Path:
+    def save(self, out: Folder = None) -> Path:
         """Write the report with its tables and figures, by default into a new folder; return the folder."""
-        folder = free_folder(f"{self.cohort.name}-effects", None, _KIND) if out is None else Path(out)
-        refuse_overwriting(folder, self.inputs)
-        with locked(folder, lambda: obstacle(folder, None, _KIND)):
+        with report_folder(out, self.cohort.name, _KIND, self.inputs) as folder:
             write_summary(folder, self.summary)
             write_effects_report(folder, self, self.cohort)
         return folder
@@ -72,7 +68,7 @@ class Effects(Estimates, Displayed):
         return effects_text(self, self.cohort)
 
 
-def effects(data: Any, outcome: Any, *, out: str | os.PathLike[str] | None = None, **options: Any) -> Effects:
+def effects(data: Any, outcome: Any, *, out: Folder = None, **options: Any) -> Effects:
     """Adjusted odds ratios or, with `time`, hazard ratios, from multiple imputation that sees the outcome.
 
     It takes `compare`'s cohort options, among which `horizon` is optional and cuts the follow-up, and these:

@@ -1,6 +1,5 @@
 """An imputed table, with what was done to it and how far to trust it."""
 
-import os
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -14,10 +13,10 @@ from gapfit.analysis.imputation.accuracy import column_accuracy, method_ranking
 from gapfit.analysis.imputation.chains import traces
 from gapfit.analysis.imputation.distributions import distributions
 from gapfit.api.display import Displayed, Shown
+from gapfit.api.folders import Folder, report_folder, write_summary
 from gapfit.api.imputation_contest import HIDDEN_SHARE, Contest
 from gapfit.api.imputation_files import Source, stacked
 from gapfit.api.progress import log
-from gapfit.api.results import write_summary
 from gapfit.data.frames import as_list
 from gapfit.data.labels import blank_codes
 from gapfit.data.output import Out
@@ -27,7 +26,6 @@ from gapfit.impute.columnwise import ColumnwiseImputer
 from gapfit.impute.patients import many_rows_repeat
 from gapfit.report.imputation import Facts, imputation_drawings, imputation_text, write_imputation_report
 from gapfit.report.page import Drawings
-from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -128,11 +126,9 @@ class Imputation(Displayed):
         """Save `imputed` as ones and zeros."""
         self._source.write_mask(self.imputed, out)
 
-    def report(self, out: str | os.PathLike[str] | None = None) -> Path:
+    def report(self, out: Folder = None) -> Path:
         """Write the report with its tables and figures, by default into a new folder; return the folder."""
-        folder = free_folder(f"{self._source.name}-imputation", None, KIND) if out is None else Path(out)
-        refuse_overwriting(folder, self._source.inputs)
-        with locked(folder, lambda: obstacle(folder, None, KIND)):
+        with report_folder(out, self._source.name, KIND, self._source.inputs) as folder:
             checks = {
                 name: self._tables[name].to_dict("records") for name in ("columns", "accuracy", "ranking", "r_hat")
             }

@@ -1,6 +1,5 @@
 """The audit and the pattern of gaps, with nothing fitted."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,16 +8,16 @@ import pandas as pd
 
 from gapfit.analysis.manuscript import CohortSize, cohort_size, table_one
 from gapfit.api.display import Displayed, Shown
+from gapfit.api.folders import Folder, report_folder, write_summary
 from gapfit.api.inputs import audit_data, locate
-from gapfit.api.results import write_summary
 from gapfit.audit import Finding, Overview, Question
 from gapfit.errors import counted
 from gapfit.report import write_profile_report
 from gapfit.report.cohort import cohort_drawings
 from gapfit.report.page import Drawings
 from gapfit.report.site_audit import site_tables
-from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
 
+_KIND = "profile"
 _FOLLOW_UP = ("horizon", "censored", "competing", "median_follow_up")
 
 
@@ -67,30 +66,32 @@ class Profile(Displayed):
     def _drawings(self) -> Drawings:
         return cohort_drawings(self.overview)
 
-    def save(self, out: str | os.PathLike[str] | None = None) -> Path:
-        """Write the report with its tables and figures, by default into a new folder; return the folder."""
-        folder = free_folder(f"{self.name}-profile", None) if out is None else Path(out)
-        refuse_overwriting(folder, self.inputs)
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What summary.json holds."""
         overview, little = self.overview, self.overview.missingness.little
-        with locked(folder, lambda: obstacle(folder, None)):
-            summary = {
-                "kind": "profile",
-                "rows": overview.n_rows,
-                "patients": overview.patients,
-                "events": overview.events,
-                **{name: getattr(overview, name) for name in _FOLLOW_UP if overview.horizon is not None},
-                "complete_rows": overview.missingness.complete_rows,
-                "little": {"statistic": little.statistic, "df": little.df, "p": little.p},
-                "findings": [finding.message for finding in self.findings],
-                "questions": [question.message for question in self.questions],
-                **{name: table.to_dict("records") for name, table in site_tables(overview.by_site).items()},
-            }
-            write_summary(folder, summary)
-            write_profile_report(folder, overview, self.name)
+        return {
+            "kind": _KIND,
+            "rows": overview.n_rows,
+            "patients": overview.patients,
+            "events": overview.events,
+            **{name: getattr(overview, name) for name in _FOLLOW_UP if overview.horizon is not None},
+            "complete_rows": overview.missingness.complete_rows,
+            "little": {"statistic": little.statistic, "df": little.df, "p": little.p},
+            "findings": [finding.message for finding in self.findings],
+            "questions": [question.message for question in self.questions],
+            **{name: table.to_dict("records") for name, table in site_tables(overview.by_site).items()},
+        }
+
+    def save(self, out: Folder = None) -> Path:
+        """Write the report with its tables and figures, by default into a new folder; return the folder."""
+        with report_folder(out, self.name, _KIND, self.inputs) as folder:
+            write_summary(folder, self.summary)
+            write_profile_report(folder, self.overview, self.name)
         return folder
 
 
-def profile(data: Any, outcome: Any = None, *, out: str | os.PathLike[str] | None = None, **options: Any) -> Profile:
+def profile(data: Any, outcome: Any = None, *, out: Folder = None, **options: Any) -> Profile:
     """Audit a table or file and describe its gaps. It takes `compare`'s cohort options, and never stops to ask."""
     name, path, _ = locate(data)
     result = Profile(name, Overview.of(audit_data(data, {"outcome": outcome, **options})), [Path(path)] if path else [])

@@ -1,6 +1,5 @@
 """What a finished study hands back, and how it becomes a folder."""
 
-import json
 import os
 from contextlib import suppress
 from functools import cached_property
@@ -14,6 +13,7 @@ from gapfit.analysis.manuscript import CohortSize, Facts, Manuscript, size_for_v
 from gapfit.analysis.refits import NO_REFITS, RefitAnalysis, analyse_refits
 from gapfit.analysis.sites import Sites
 from gapfit.api.display import Displayed, Shown
+from gapfit.api.folders import write_summary
 from gapfit.api.progress import log
 from gapfit.data.writing import write_atomically, write_csv
 from gapfit.errors import InputError
@@ -24,7 +24,7 @@ from gapfit.report.page import Drawings
 from gapfit.report.site_audit import site_tables
 from gapfit.study.folder import locked, obstacle, refuse_overwriting
 from gapfit.study.held_out import HeldOut, gather_held_out
-from gapfit.study.manifest import FORMAT_VERSION, MANIFEST
+from gapfit.study.manifest import MANIFEST
 from gapfit.study.second_stage import gather_refits
 from gapfit.study.store import Store, Stored
 
@@ -32,13 +32,6 @@ _SUMMARISED = (
     *("sites", "new_site", "site_ranking", "missing_by_site", "leaks_by_site", "subgroups", "subgroup_gaps"),
     *("unmeasured", "heavier_missingness", "importance", "instability"),
 )
-
-
-def write_summary(folder: Path, summary: dict[str, Any]) -> None:
-    """Write summary.json as strict JSON, in which an undefined number is null."""
-    loose = json.dumps({"format_version": FORMAT_VERSION, **summary})
-    strict = json.loads(loose, parse_constant=lambda _: None)
-    write_atomically(folder / "summary.json", json.dumps(strict, indent=2, ensure_ascii=False).encode())
 
 
 class Result:

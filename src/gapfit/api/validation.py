@@ -1,7 +1,6 @@
 """A saved model, scored on another cohort."""
 
 import copy
-import itertools
 import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -14,10 +13,10 @@ from gapfit.analysis.validation.assembly import ValidationAnalysis, analyse_vali
 from gapfit.analysis.validation.scores import resamples_for
 from gapfit.analysis.validation.verdict import Verdict
 from gapfit.api.display import Displayed, Shown
+from gapfit.api.folders import Folder, report_folder, write_summary
 from gapfit.api.inputs import locate
 from gapfit.api.prediction import open_model
 from gapfit.api.progress import log
-from gapfit.api.results import write_summary
 from gapfit.api.validation_cohort import NewCohort, patient_numbers, read_cohort
 from gapfit.data.labels import find_columns
 from gapfit.data.time_to_event import TimeToEvent
@@ -29,7 +28,6 @@ from gapfit.model.risk_model import Patients
 from gapfit.model.target import Recorded
 from gapfit.report.page import Drawings
 from gapfit.report.validation import validation_drawings, write_validation_report
-from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
 
 RECALIBRATED = "recalibrated.gapfit"
 
@@ -91,22 +89,16 @@ class Validation(Displayed):
             "seed": self.seed,
         }
 
-    def save(self, out: str | os.PathLike[str] | None = None, *, store_rows: bool = False) -> Path:
+    def save(self, out: Folder = None, *, store_rows: bool = False) -> Path:
         """Write the report and any recalibrated model, by default into a new folder; return the folder."""
-        names = (f"{self.cohort}-{_KIND}" + f"-{number}" * (number > 1) for number in itertools.count(1))
         # An earlier run's model may be in use, so only --out replaces it.
-        free = (
-            each for each in (free_folder(name, None, _KIND) for name in names) if not (each / RECALIBRATED).exists()
-        )
-        folder = next(free) if out is None else Path(out)
-        refuse_overwriting(folder, self.inputs)
-        path = folder / RECALIBRATED
-        if self.recalibrated and path.exists() and any(each.exists() and path.samefile(each) for each in self.inputs):
-            raise InputError(
-                f"The new model would overwrite the input {str(path)!r}. Choose another folder with --out."
-            )
-        with locked(folder, lambda: obstacle(folder, None, _KIND)):
+        with report_folder(out, self.cohort, _KIND, self.inputs, spare=RECALIBRATED) as folder:
             if self.recalibrated:
+                path = folder / RECALIBRATED
+                if path.exists() and any(each.exists() and path.samefile(each) for each in self.inputs):
+                    raise InputError(
+                        f"The new model would overwrite the input {str(path)!r}. Choose another folder with --out."
+                    )
                 self.recalibrated.save(path, store_rows=store_rows)
             write_summary(folder, self.summary)
             write_validation_report(
@@ -158,7 +150,7 @@ def validate(
     *,
     recalibrate: str | None = None,
     seed: int = 0,
-    out: str | os.PathLike[str] | None = None,
+    out: Folder = None,
     store_rows: bool = False,
     **options: Any,
 ) -> Validation:

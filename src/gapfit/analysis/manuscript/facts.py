@@ -1,11 +1,11 @@
 """What was run and what came of it, with the phrases that name its parts in a paper."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gapfit.analysis.comparison import ComparisonAnalysis
 from gapfit.analysis.manuscript.size import CohortSize
 from gapfit.analysis.refits import RefitAnalysis
+from gapfit.analysis.wording import series
 from gapfit.audit import Overview
 from gapfit.study.manifest import Manifest
 from gapfit.study.spec import Study
@@ -63,7 +63,7 @@ class Facts:
 
     @property
     def event(self) -> str:
-        return f"{self.overview.outcome_name} = {either(self.overview.event_labels)}"
+        return f"{self.overview.outcome_name} = {series(self.overview.event_labels, 'or')}"
 
     @property
     def within(self) -> str:
@@ -114,12 +114,6 @@ class Facts:
 
     def candidate(self, strategy: str, learner: str) -> str:
         return f"{self.learner(learner)} with {self.strategy(strategy)}"
-
-
-def either(values: Iterable[object]) -> str:
-    """As in "1, 2 or 3"."""
-    *first, last = map(str, values)
-    return f"{', '.join(first)} or {last}" if first else last
 
 
 def _as_clause(sentence: str) -> str:

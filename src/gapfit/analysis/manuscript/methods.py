@@ -1,7 +1,7 @@
 """The methods paragraph, by topic. Each sentence is written only if the study did what it says."""
 
 from gapfit.analysis.choice import MARGIN
-from gapfit.analysis.manuscript.facts import Facts, either
+from gapfit.analysis.manuscript.facts import Facts
 from gapfit.analysis.manuscript.size import HELD_OUT
 from gapfit.analysis.wording import series
 from gapfit.impute import IMPUTERS
@@ -23,7 +23,7 @@ _CALIBRATIONS = {"platt": "logistic (Platt) scaling", "isotonic": "isotonic regr
 
 def named(names: list[object]) -> str:
     more = [f"{len(names) - _MOST_NAMED:,} others"] * (len(names) > _MOST_NAMED)
-    return series([*map(str, names[:_MOST_NAMED]), *more])
+    return series([*names[:_MOST_NAMED], *more])
 
 
 def outcome(facts: Facts) -> list[str]:
@@ -53,7 +53,7 @@ def preparation(facts: Facts) -> list[str]:
     }
     if reasons := [f"{named(columns)} ({reason})" for reason, columns in left_out.items() if columns]:
         sentences.append(f"We excluded {_listed(reasons)} from the predictors.")
-    codes = {name: either(values) for name, values in cohort.missing.items() if values}
+    codes = {name: series(values, "or") for name, values in cohort.missing.items() if values}
     if codes:
         sentences.append(
             f"Values of {series(f'{code} in {name}' for name, code in codes.items())} were set to missing."

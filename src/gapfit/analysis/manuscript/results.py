@@ -1,11 +1,9 @@
 """The results paragraph, by topic. Its numbers are those of the report's tables."""
 
-import math
-
 from gapfit.analysis.manuscript.facts import Facts
 from gapfit.analysis.manuscript.size import CONVENTION, HELD_OUT
-from gapfit.analysis.printed import fixed, percent
-from gapfit.analysis.wording import series
+from gapfit.analysis.printed import percent, typeset
+from gapfit.analysis.wording import series, with_interval
 from gapfit.errors import counted
 
 _REPORTED = {
@@ -19,11 +17,7 @@ _REPORTED = {
 
 
 def estimated(estimate: float, low: float, high: float, decimals: int = 3, label: str = "") -> str:
-    """As in "0.812 (95% CI 0.770 to 0.851)", given that label."""
-    if math.isnan(estimate):
-        return "not estimable"
-    interval = "no interval" if math.isnan(low) else f"{label}{fixed(low, decimals)} to {fixed(high, decimals)}"
-    return f"{fixed(estimate, decimals)} ({interval})"
+    return typeset(with_interval(estimate, low, high, decimals, label))
 
 
 def participants(facts: Facts) -> list[str]:
