@@ -8,7 +8,8 @@ from sklearn.linear_model import LogisticRegression
 
 from gapfit import RiskModel, TimeToEvent, make_learner, metrics
 from gapfit.data.outcome import Binary, Timed
-from gapfit.learn import LEARNERS, Training
+from gapfit.learn import LEARNERS, Training, booster_types
+from gapfit.learn.boosters import Target
 from gapfit.learn.calibration import Recalibration
 
 BINARY = [name for name in LEARNERS if make_learner(name).takes(Binary)]
@@ -107,6 +108,16 @@ def test_xgboost_with_fixed_rounds_is_the_librarys_own():
     risks = ours.predict_risk(rows.values)
     np.testing.assert_allclose(risks, theirs.fit(rows.values, died).predict_proba(rows.values)[:, 1], atol=1e-6)
     assert np.ptp(logit(risks) - ours.contributions(rows.values).sum(axis=1)) < 1e-4
+
+
+def test_a_booster_is_the_same_bytes_as_from_the_librarys_own_classes(monkeypatch):
+    frame, died, _ = cohort(200)
+    rows = training(frame, died)
+    assert rows.layout.nominal.any()
+    ours = Target.of(rows).boost({"subsample": 0.5}, 5, seed=1).save_raw()
+    monkeypatch.setattr(booster_types, "Matrix", xgboost.DMatrix)
+    monkeypatch.setattr(booster_types, "Booster", xgboost.Booster)
+    assert ours == Target.of(rows).boost({"subsample": 0.5}, 5, seed=1).save_raw()
 
 
 def test_recalibration_finds_the_true_line_and_never_reverses_the_order():

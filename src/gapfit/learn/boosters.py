@@ -32,7 +32,7 @@ class Target:
         return Target(self.training.take(rows), self.event[rows], None if self.time is None else self.time[rows])
 
     def matrix(self) -> Any:
-        import xgboost
+        from gapfit.learn.booster_types import Matrix
 
         nominal, labels = self.training.layout.nominal, self.event
         if self.time is not None:
@@ -40,13 +40,12 @@ class Target:
             # are broken at random, events first. A negative label is censored, so ranks count from one.
             chance = np.random.default_rng(0).random(len(self.time))
             labels = (np.lexsort((chance, ~self.event, self.time)).argsort() + 1) * np.where(self.event, 1, -1)
-        # XGBoost decodes the list again in every round, so it is left out where it says nothing.
         kinds = np.where(nominal, "c", "q").tolist() if nominal.any() else None
-        return xgboost.DMatrix(self.training.values, labels, feature_types=kinds, enable_categorical=True, nthread=1)
+        return Matrix(self.training.values, labels, feature_types=kinds, enable_categorical=True, nthread=1)
 
     def booster(self, settings: dict[str, Any], matrices: list[Any], seed: int) -> Any:
         """A booster with no trees yet."""
-        import xgboost
+        from gapfit.learn.booster_types import Booster
 
         binary = self.time is None
         fixed = {
@@ -58,7 +57,7 @@ class Target:
             # XGBoost's generator is shared by a thread's boosters, and these take turns.
             "seed_per_iteration": True,
         }
-        return xgboost.Booster(settings | fixed, matrices)
+        return Booster(settings | fixed, matrices)
 
     def boost(self, settings: dict[str, Any], rounds: int, seed: int) -> Any:
         matrix = self.matrix()
@@ -87,20 +86,24 @@ def best_rounds(
         held = folds == fold
         seen = target.take(~held)
         matrices = [seen.matrix(), target.take(held).matrix()]
-        inner.append((seen.booster(settings, matrices, seed), matrices, held))
+        inner.append((seen.booster(settings, matrices, seed), *matrices, held))
 
-    loss_of, best, done = _held_out_loss(target, folds), Trial(np.inf, 0, np.empty(0)), 0
-    while done < min(most, best.rounds + patience):
-        stride, margins = range(done, min(done + _STRIDE, most)), np.empty((len(inner), len(folds)))
-        for margin, (booster, matrices, held) in zip(margins, inner, strict=True):
+    loss_of, done = _held_out_loss(target, folds), 0
+    lowest, rounds, best = np.inf, 0, np.zeros(len(folds))
+    while done < min(most, rounds + patience):
+        stride, margins = range(done, min(done + _STRIDE, most)), np.empty(len(folds))
+        for booster, seen_matrix, held_matrix, held in inner:
             for iteration in stride:
-                booster.update(matrices[0], iteration)
-            for rows, matrix in zip((~held, held), matrices, strict=True):
-                margin[rows] = booster.predict(matrix, output_margin=True, validate_features=False)
-        done, loss = stride.stop, loss_of(margins[folds, np.arange(len(folds))])
-        if loss < best.loss * (1 - 1e-4):
-            best = Trial(loss, done, margins)
-    return best
+                booster.update(seen_matrix, iteration)
+            margins[held] = booster.predict(held_matrix, output_margin=True, validate_features=False)
+        done, loss = stride.stop, loss_of(margins)
+        if loss < lowest * (1 - 1e-4):
+            lowest, rounds, best = loss, done, margins
+
+    by_fold = np.tile(best, (len(inner), 1))
+    for margins, (booster, seen_matrix, _, held) in zip(by_fold, inner, strict=True):
+        margins[~held] = booster.predict(seen_matrix, output_margin=True, iteration_range=(0, rounds))
+    return Trial(lowest, rounds, by_fold)
 
 
 def _held_out_loss(target: Target, folds: np.ndarray) -> Callable[[np.ndarray], float]:
