@@ -6,6 +6,8 @@ import shlex
 import tempfile
 import warnings
 
+import statsmodels.formula.api as smf
+
 import gapfit
 from gapfit.cli import main
 from gapfit.data.bundled import HEART, PBC
@@ -41,4 +43,6 @@ with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             if stop.code:
                 raise SystemExit(f"gapfit {command}\n{printed.getvalue()}") from None
     assert gapfit.read_table("risks.csv")["risk"].between(0, 1).mean() > 0.95
+    draws = gapfit.make_imputer("mice", m=3, random_state=0).fit_draws(gapfit.read_table(PBC)[["age", "chol"]])
+    assert gapfit.pool([smf.ols("age ~ chol", draw).fit() for draw in draws])["se"].gt(0).all()
 print(f"{len(COMMANDS)} commands ran, from {gapfit.__file__}")
