@@ -105,7 +105,7 @@ def test_dates_stay_dates(tmp_path, origin, target):
     assert_frame_equal(source.frame, table, check_dtype=False)
     table.loc[1, ["day", "moment"]] = pd.NaT
     write_table(table, tmp_path / f"out.{target}", source)
-    assert_frame_equal(read_table(tmp_path / f"out.{target}"), table, check_dtype=False)
+    assert_frame_equal(read_table(tmp_path / f"out.{target}").astype(object), table.astype(object))
 
 
 @pytest.mark.parametrize(
