@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from gapfit.api.progress import log
-from gapfit.audit.names import is_identifier_name
+from gapfit.data.column_meanings import is_identifier_name
 from gapfit.data.frames import as_list
 from gapfit.data.labels import find_columns, resolve_column
 from gapfit.data.output import check_output, write_table

@@ -2,7 +2,6 @@
 
 from gapfit.audit.cohort import audit_cohort
 from gapfit.audit.missingness import Missingness, profile_missingness
-from gapfit.audit.names import is_identifier_name
 from gapfit.audit.options import CohortOptions
 from gapfit.audit.overview import Overview
 from gapfit.audit.result import Audit, Finding, OpenQuestions, Question
@@ -16,6 +15,5 @@ __all__ = [
     "Overview",
     "Question",
     "audit_cohort",
-    "is_identifier_name",
     "profile_missingness",
 ]

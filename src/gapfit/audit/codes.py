@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gapfit.audit.names import cannot_be_zero, names_an_amount
 from gapfit.audit.result import Question
+from gapfit.data.column_meanings import cannot_be_zero, names_an_amount
 from gapfit.data.columns import read_numbers
 from gapfit.data.gap_marks import GAP_MARKS, GAP_WORDS, UNKNOWN_OUTCOME
 from gapfit.data.labels import codes_of, label_key

@@ -8,7 +8,6 @@ import pandas as pd
 
 from gapfit.audit.codes import code_question, probable_codes
 from gapfit.audit.leaks import leak_question
-from gapfit.audit.names import names_a_measurement
 from gapfit.audit.options import CohortOptions
 from gapfit.audit.outcomes import read_outcome
 from gapfit.audit.patients import find_patients
@@ -16,6 +15,7 @@ from gapfit.audit.result import Audit, Finding, FindingKind, Question
 from gapfit.audit.sites import audit_sites
 from gapfit.audit.strength import measure_strength, strength_table
 from gapfit.audit.unusable import examine, examine_predictor, padded_numbers
+from gapfit.data.column_meanings import names_a_measurement
 from gapfit.data.columns import Column
 from gapfit.data.labels import find_columns, is_among, values_named
 from gapfit.data.outcome import Outcome

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from gapfit.audit.names import names_a_measurement, names_an_amount
+from gapfit.data.column_meanings import names_a_measurement, names_an_amount
 
 # English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTHS = """

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import gammaincinv, gammaln, logsumexp
 
 from gapfit.audit.follow_up import follows_time
-from gapfit.audit.names import speaks_of_follow_up
 from gapfit.audit.result import Question, QuestionKind
 from gapfit.audit.strength import Strength, measure_strength, standard_error
+from gapfit.data.column_meanings import speaks_of_follow_up
 from gapfit.data.columns import Column
 from gapfit.data.outcome import CENSORED, COMPETING, EVENT, Binary, Outcome
 from gapfit.metrics import auroc

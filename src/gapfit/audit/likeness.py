@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.audit.duplicates import FINE_VALUES
-from gapfit.audit.names import names_something_shared
+from gapfit.data.column_meanings import names_something_shared
 from gapfit.data.columns import Column
 
 _FEWEST_GROUPS = 10

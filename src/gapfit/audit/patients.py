@@ -9,16 +9,16 @@ import pandas as pd
 from gapfit.audit.duplicates import duplicate_sets
 from gapfit.audit.likeness import Likeness
 from gapfit.audit.links import joined, keys_of, shared
-from gapfit.audit.names import (
+from gapfit.audit.options import CohortOptions
+from gapfit.audit.result import Finding
+from gapfit.audit.unusable import examine, is_running_number, padded_numbers
+from gapfit.data.column_meanings import (
     names_a_measurement,
     names_an_index,
     names_something_shared,
     names_the_patient,
     privacy_of,
 )
-from gapfit.audit.options import CohortOptions
-from gapfit.audit.result import Finding
-from gapfit.audit.unusable import examine, is_running_number, padded_numbers
 from gapfit.data.columns import Column, read_numbers
 from gapfit.errors import InputError
 

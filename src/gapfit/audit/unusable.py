@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from gapfit.audit.dates import DATE, numeric_date_form
-from gapfit.audit.names import (
+from gapfit.audit.result import Finding, FindingKind
+from gapfit.data.cells import are_codes
+from gapfit.data.column_meanings import (
     is_identifier_name,
     names_a_date,
     names_a_measurement,
     names_an_index,
     names_something_shared,
 )
-from gapfit.audit.result import Finding, FindingKind
-from gapfit.data.cells import are_codes
 from gapfit.data.columns import Column, learn_column, read_numbers
 
 _MOST_LEVELS = 100
