@@ -1,29 +1,51 @@
-"""How every kernel is compiled and cached."""
+"""How every kernel is compiled: on its first call, and once for all the threads and processes that need it."""
 
+import atexit
 import hashlib
 import logging
+import multiprocessing
+import os
 import re
+import shutil
+import tempfile
 from collections.abc import Callable
-from functools import cache
+from contextlib import ExitStack, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from numba import njit
+from filelock import FileLock
+from numba import config, njit
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Helpers allocate nothing, so they can do without reference counts, which would double the time of a small node.
-_HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
+_HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"forceinline": True, "_nrt": False}
+_SCRATCH = "GAPFIT_SCRATCH_CACHE"
+"""The environment variable through which workers find their parent's temporary cache."""
+_MOST_SECONDS_WAITED = 60
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first call, and keep the machine code on disk where a cache folder is writable."""
+    """Compile on first call, and keep the machine code on disk. Each mix of argument types is compiled anew."""
     # numba names its cache files after the function and misses edits to callees in other files.
     function.__qualname__ += f"_{_edition(function.__module__.rpartition('.')[2])}"
-    try:
-        return njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:
-        return njit(**_OPTIONS)(function)
+    compiled = njit(**_OPTIONS)(function)
+    if config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return compiled
+    # With nowhere at all to write, each process compiles for itself.
+    with suppress(OSError, RuntimeError):
+        _enable_caching(compiled)
+        lock = Path(compiled.stats.cache_path, f"{function.__name__}.lock")
+        compiled.compile = partial(_in_turn, compiled.compile, lock)
+    return compiled
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that only kernels call. Unlike one under `njit`, it is not compiled again for each constant."""
+    return register_jitable(**_HELPER_OPTIONS)(function)
 
 
 @cache
@@ -34,23 +56,60 @@ def _edition(module: str) -> str:
     return hashlib.blake2b("".join([source, *map(_edition, imported)]).encode(), digest_size=4).hexdigest()
 
 
-def helper(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A function that only kernels call: it needs no Python wrapper, and so compiles sooner."""
-    return njit(**_HELPER_OPTIONS)(function)
+def _enable_caching(compiled: Any) -> None:
+    """In one of numba's own places or, if none can be written, in a folder that lasts as long as this run."""
+    with suppress(RuntimeError):
+        return compiled.enable_caching()
+    if _SCRATCH not in os.environ:
+        os.environ[_SCRATCH] = tempfile.mkdtemp(prefix="gapfit-")
+        atexit.register(shutil.rmtree, os.environ[_SCRATCH], ignore_errors=True)
+    settings = vars(config)
+    usual, settings["CACHE_DIR"] = settings["CACHE_DIR"], os.environ[_SCRATCH]
+    try:
+        return compiled.enable_caching()
+    finally:
+        settings["CACHE_DIR"] = usual
+
+
+def _in_turn(load_or_compile: Callable[[Any], Any], lock: Path, signature: Any) -> Any:
+    """One process at a time, so that the next finds the kernel in the cache."""
+    # numba's own lock comes first, since a thread that holds it may need this kernel for another.
+    with global_compiler_lock, ExitStack() as held:
+        # A holder that is suspended, or a file system without locks, only costs a second compilation.
+        with suppress(OSError, NotImplementedError):
+            held.enter_context(FileLock(lock, timeout=_MOST_SECONDS_WAITED))
+        return load_or_compile(signature)
 
 
 class _Announcer(event.Listener):
-    """Says once why the first run is slow. numba sends no event for code that it finds in its cache."""
+    """Says once why a run is slow. numba sends no event for code that it finds in its cache."""
 
     announced = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self.announced and str(started.data["dispatcher"].py_func.__module__).startswith("gapfit."):
-            self.announced = True
-            logging.getLogger("gapfit").info("Compiling the numerical kernels. Later runs will start faster.")
+        compiled = started.data["dispatcher"]
+        if self.announced or not str(compiled.py_func.__module__).startswith("gapfit."):
+            return
+        self.announced, folder = True, compiled.stats.cache_path
+        if folder and not _is_first_of_its_run(folder):
+            return
+        is_kept = folder and _SCRATCH not in os.environ
+        later = "Later runs will start faster." if is_kept else "To keep them, set NUMBA_CACHE_DIR to a folder."
+        # A warning, since Python shows nothing less where logging has not been set up.
+        logging.getLogger("gapfit").warning("Compiling the numerical kernels. %s", later)
 
     def on_end(self, ended: event.Event) -> None:
         pass
+
+
+def _is_first_of_its_run(folder: str) -> bool:
+    """Of a parent and its workers, only one gets to leave this mark."""
+    parent = multiprocessing.parent_process() or multiprocessing.current_process()
+    try:
+        Path(folder, f"announced-{parent.pid}").touch(exist_ok=False)
+    except OSError as error:
+        return not isinstance(error, FileExistsError)
+    return True
 
 
 event.register("numba:compile", _Announcer())
