@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from gapfit.data.limits import ALWAYS_UNPACKED, MOST_BYTES, MOST_PACKING
+from gapfit.data.own_objects import Foreign, build_own
 from gapfit.data.writing import write_atomically
 from gapfit.errors import InputError, listing
 from gapfit.storable import check_parts, require, storable_types
@@ -67,30 +69,39 @@ def write_archive(fitted: Any, path: str | PathLike[str], store_rows: bool) -> N
 
 def read_archive(path: str | PathLike[str], trusted: Iterable[str] = ()) -> Any:
     """Load what `write_archive` saved, building only gapfit's types, skops's safe list and `trusted`."""
-    import skops.io
-    from skops.io.exceptions import UntrustedTypesFoundException
-
     name = repr(str(path))
-    allowed = [*_PLAIN_TYPES, *trusted, *(f"{kind.__module__}.{kind.__name__}" for kind in storable_types())]
     try:
         data = _unpacked(path, name)
         with np.errstate(all="ignore"):
-            fitted = skops.io.loads(data, trusted=allowed)
+            fitted = _built(data, name, trusted)
             require(hasattr(fitted, "save"))
             check_parts(fitted, set())
         return fitted
     except InputError:
         raise
-    except UntrustedTypesFoundException as error:
-        foreign = sorted(set(skops.io.get_untrusted_types(data=data)) - set(allowed))
-        raise InputError(
-            f"Model file {name} holds types from outside gapfit: {listing(foreign)}. "
-            "If you trust its author, open it in Python with gapfit.load(path, trusted=[...])."
-        ) from error
     except Exception as error:
         raise InputError(
             f"{name} is not a gapfit model, or is damaged. Give a file written by `gapfit compare` or `gapfit fit`."
         ) from error
+
+
+def _built(data: bytes, name: str, trusted: Iterable[str]) -> Any:
+    own = {f"{kind.__module__}.{kind.__name__}": kind for kind in storable_types()}
+    with zipfile.ZipFile(io.BytesIO(data)) as archive, suppress(Foreign):
+        require(all(member.compress_type == zipfile.ZIP_STORED for member in archive.infolist()))
+        require(sum(member.compress_size for member in archive.infolist()) <= len(data))
+        return build_own(archive, own)
+
+    import skops.io
+
+    allowed = [*_PLAIN_TYPES, *trusted, *own]
+    if foreign := sorted(set(skops.io.get_untrusted_types(data=data)) - set(allowed)):
+        raise InputError(
+            f"Model file {name} holds types from outside gapfit: {listing(foreign)}. "
+            "If you trust its author, open it in Python: first import the module that defines a gapfit imputer or "
+            "learner, and name any other type in gapfit.load(path, trusted=[...])."
+        )
+    return skops.io.loads(data, trusted=allowed)
 
 
 def _unpacked(path: str | PathLike[str], name: str) -> bytes:
@@ -118,7 +129,4 @@ def _unpacked(path: str | PathLike[str], name: str) -> bytes:
     # The first files had no digest.
     if "sha256" in manifest and manifest["sha256"] != hashlib.sha256(data).hexdigest():
         raise InputError(f"Model file {name} was changed after it was saved. Get a fresh copy, or fit it again.")
-    with zipfile.ZipFile(io.BytesIO(data)) as inner:
-        require(all(member.compress_type == zipfile.ZIP_STORED for member in inner.infolist()))
-        require(sum(member.compress_size for member in inner.infolist()) <= len(data))
     return data
