@@ -6,7 +6,7 @@ from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from annotated_types import Interval
 
 from gapfit.errors import InputError, suggestion
 
@@ -14,12 +14,12 @@ Method = TypeVar("Method")
 
 MOST_DRAWS = MOST_SWEEPS = 1_000
 
-Count = Annotated[int, Field(ge=1, le=100_000)]
-Draws = Annotated[int, Field(ge=1, le=MOST_DRAWS)]
-Sweeps = Annotated[int, Field(ge=1, le=MOST_SWEEPS)]
-TreeCount = Annotated[int, Field(ge=1, le=10_000)]
-Share = Annotated[float, Field(gt=0, le=1)]
-Amount = Annotated[float, Field(ge=0)]
+Count = Annotated[int, Interval(ge=1, le=100_000)]
+Draws = Annotated[int, Interval(ge=1, le=MOST_DRAWS)]
+Sweeps = Annotated[int, Interval(ge=1, le=MOST_SWEEPS)]
+TreeCount = Annotated[int, Interval(ge=1, le=10_000)]
+Share = Annotated[float, Interval(gt=0, le=1)]
+Amount = Annotated[float, Interval(ge=0)]
 
 
 def build(registry: Mapping[str, type[Method]], noun: str, name: str, settings: Mapping[str, Any]) -> Method:
@@ -35,6 +35,8 @@ def build(registry: Mapping[str, type[Method]], noun: str, name: str, settings: 
 
 def check_settings(method: Any) -> None:
     """Refuse a setting that its constructor's annotation rules out, before a kernel can act on it."""
+    from pydantic import ValidationError
+
     kind: type = type(method)
     for name, adapter in _validators(kind).items():
         value = getattr(method, name)
@@ -46,7 +48,9 @@ def check_settings(method: Any) -> None:
 
 
 @cache
-def _validators(kind: type) -> dict[str, TypeAdapter]:
+def _validators(kind: type) -> dict[str, Any]:
+    from pydantic import ConfigDict, TypeAdapter
+
     parameters = inspect.signature(kind, eval_str=True).parameters.values()
     checked = [parameter for parameter in parameters if parameter.annotation not in (parameter.empty, Any)]
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)

@@ -1,9 +1,9 @@
 """A saved model applied to new patients."""
 
+import logging
 import os
 from pathlib import Path
 
-from gapfit.api.progress import log
 from gapfit.data.column_meanings import is_identifier_name
 from gapfit.data.frames import as_list
 from gapfit.data.labels import find_columns, resolve_column
@@ -12,6 +12,8 @@ from gapfit.data.reading import open_table
 from gapfit.errors import InputError
 from gapfit.model import RiskModel, load
 from gapfit.model.explanation import explain_risks
+
+log = logging.getLogger("gapfit")
 
 
 def open_model(model: RiskModel | str | os.PathLike[str]) -> RiskModel:

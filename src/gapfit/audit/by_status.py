@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gapfit.audit.result import Audit
+from gapfit.audit.small_table import Table
 from gapfit.data.columns import Column
-from gapfit.data.frames import Table
 from gapfit.data.labels import is_among
 from gapfit.data.outcome import CENSORED, COMPETING
 from gapfit.data.schema import Schema

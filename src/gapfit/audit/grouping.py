@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from pydantic import PlainSerializer, PlainValidator
 
+from gapfit.audit.small_table import Table
 from gapfit.data.columns import read_numbers
-from gapfit.data.frames import Table
 from gapfit.data.labels import label_key
 from gapfit.errors import InputError
 

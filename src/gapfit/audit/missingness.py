@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from gapfit.audit.result import Audit
+from gapfit.audit.small_table import Table
 from gapfit.audit.strength import gap_shares
 from gapfit.data.columns import learn_column
-from gapfit.data.frames import Table
 from gapfit.stats.little import LittleTest, little_test
 
 _CAVEAT = "It cannot tell missing at random from missing not at random."

@@ -11,7 +11,7 @@ from gapfit.audit.grouping import BySite
 from gapfit.audit.missingness import Missingness, profile_missingness
 from gapfit.audit.options import Label
 from gapfit.audit.result import Audit, Finding, Question
-from gapfit.data.frames import Table
+from gapfit.audit.small_table import Table
 from gapfit.data.outcome import CENSORED, COMPETING
 from gapfit.data.schema import Schema
 from gapfit.data.time_to_event import TimeToEvent

@@ -1,16 +1,12 @@
 """Whatever table a caller passes, as a frame."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import PlainSerializer, PlainValidator
 
 from gapfit.errors import InputError
-
-Table = Annotated[pd.DataFrame, PlainValidator(pd.DataFrame), PlainSerializer(lambda table: table.to_dict("list"))]
-"""A small frame that pydantic can store as a list for each column."""
 
 
 def as_frame(table: Any, names: list[Hashable] | None = None, owner: str = "gapfit") -> pd.DataFrame:

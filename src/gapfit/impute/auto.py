@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field
+from annotated_types import Interval
 
 from gapfit.impute.stacking import StackedImputer
 from gapfit.learn.regressors.base import Regressor
@@ -34,8 +34,8 @@ class AutoImputer(StackedImputer):
         *,
         trees: TreeCount = 100,
         neighbours: bool = True,
-        folds: Annotated[int, Field(ge=2)] = 5,
-        max_rows: Annotated[int, Field(ge=100)] = 30_000,
+        folds: Annotated[int, Interval(ge=2)] = 5,
+        max_rows: Annotated[int, Interval(ge=100)] = 30_000,
         clip: bool = True,
         random_state: Any = None,
     ) -> None:

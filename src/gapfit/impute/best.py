@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from annotated_types import Interval
 
 from gapfit.errors import InputError
 from gapfit.impute.base import Imputer
@@ -28,7 +28,7 @@ class BestImputer(Imputer):
         *,
         candidates: str = "knn,bpca,ppca,missforest",
         repeats: Count = 5,
-        rate: Annotated[float, Field(gt=0, lt=1)] = 0.2,
+        rate: Annotated[float, Interval(gt=0, lt=1)] = 0.2,
         complete_rows: bool = False,
         by: Criterion = "score",
         clip: bool = True,

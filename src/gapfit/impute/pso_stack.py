@@ -4,7 +4,7 @@ from dataclasses import fields
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
+from annotated_types import Interval
 
 from gapfit.errors import InputError, suggestion
 from gapfit.impute.stacking import StackedImputer
@@ -69,11 +69,11 @@ class PSOStackImputer(StackedImputer):
         evaluations: Count = 20,
         particles: Count = 4,
         patience: Count | None = 2,
-        validation_share: Annotated[float, Field(gt=0, lt=1)] = 0.176,
+        validation_share: Annotated[float, Interval(gt=0, lt=1)] = 0.176,
         search_columns: Count = 6,
         guided: bool = True,
-        folds: Annotated[int, Field(ge=2)] = 5,
-        max_rows: Annotated[int, Field(ge=100)] = 30_000,
+        folds: Annotated[int, Interval(ge=2)] = 5,
+        max_rows: Annotated[int, Interval(ge=100)] = 30_000,
         clip: bool = True,
         random_state: Any = None,
     ) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from annotated_types import Interval, MinLen
 
 from gapfit.data.outcome import COMPETING, Binary, Timed
 from gapfit.errors import InputError
@@ -24,7 +24,7 @@ _FEWEST_COMPETING = 10
 _TREE_SETTINGS = ("learning_rate", "subsample", "colsample_bytree", "min_child_weight", "reg_lambda", "max_bin")
 _BOOSTERS = ("booster_", "competing_booster_")
 
-Depths = Count | Annotated[list[Count], Field(min_length=1)]
+Depths = Count | Annotated[list[Count], MinLen(1)]
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class XGBoost(Learner):
         min_child_weight: Amount = 2.0,
         reg_lambda: Amount = 10.0,
         max_bin: Count = 64,
-        folds: Annotated[int, Field(ge=2)] = 3,
+        folds: Annotated[int, Interval(ge=2)] = 3,
         patience: Count = 20,
         max_rounds: Count = 600,
         calibrate: bool = True,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from annotated_types import Interval
 
 from gapfit.learn.base import Learner, Training
 from gapfit.storable import Storable
@@ -80,7 +80,7 @@ class FrugalTree(Learner):
     search_space: ClassVar = {"cues": [1, 2, 3, 4, 5]}
 
     def __init__(
-        self, *, cues: Annotated[int, Field(ge=1, le=10)] = 4, thresholds: Annotated[int, Field(ge=3)] = 10
+        self, *, cues: Annotated[int, Interval(ge=1, le=10)] = 4, thresholds: Annotated[int, Interval(ge=3)] = 10
     ) -> None:
         self.cues = cues
         self.thresholds = thresholds

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from annotated_types import Interval
 
 from gapfit.errors import InputError
 from gapfit.learn.base import Learner, Training
@@ -16,7 +16,7 @@ from gapfit.resample.folds import stratified_folds
 from gapfit.resample.search import combinations
 from gapfit.storable import Storable
 
-Positive = Annotated[float, Field(gt=0)]
+Positive = Annotated[float, Interval(gt=0)]
 
 FOLDS = 5
 _MOST_TAMING_ROWS = 2000

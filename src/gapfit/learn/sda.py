@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from annotated_types import Interval
 
 from gapfit.learn.base import Training
 from gapfit.learn.design import scores
@@ -32,7 +32,7 @@ class SDA(Scorer):
     def __init__(
         self,
         *,
-        shrinkage: Annotated[float, Field(ge=0, le=1)] | None = None,
+        shrinkage: Annotated[float, Interval(ge=0, le=1)] | None = None,
         diagonal: bool = False,
         calibrate: bool = False,
         standardise: bool = False,

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field
+from annotated_types import Interval
 
 from gapfit.data.outcome import Binary
 from gapfit.errors import InputError
@@ -42,7 +42,7 @@ class Stack(Learner):
         meta: Any = AVERAGE,
         search: bool = False,
         tune_by: str = "brier",
-        tune_folds: Annotated[int, Field(ge=2)] = 5,
+        tune_folds: Annotated[int, Interval(ge=2)] = 5,
         tune_repeats: Count = 1,
         tune_length: Count | None = None,
     ) -> None:

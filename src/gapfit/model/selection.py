@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from annotated_types import Interval
 
 from gapfit.data.outcome import Timed
 from gapfit.data.schema import Layout
@@ -15,7 +15,7 @@ from gapfit.registry import Count, check_settings
 from gapfit.seeds import derive_seed
 from gapfit.storable import Storable
 
-Limit = Annotated[float, Field(ge=0, le=1)]
+Limit = Annotated[float, Interval(ge=0, le=1)]
 Ranker = Literal["gain", "roc"]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
-from pydantic import Field
+from annotated_types import Interval
 
 from gapfit.data.outcome import Outcome
 from gapfit.errors import InputError, listing, suggestion
@@ -53,7 +53,7 @@ class Tuning(Storable):
     """Repeated k-fold cross-validation within the training rows: the one way in which settings are chosen."""
 
     by: str = "brier"
-    folds: Annotated[int, Field(ge=2)] = 3
+    folds: Annotated[int, Interval(ge=2)] = 3
     repeats: Count = 1
     length: Count | None = None
     """How many of a learner's own settings are tried; None is all."""

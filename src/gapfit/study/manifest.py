@@ -15,7 +15,7 @@ from gapfit.ampute import MECHANISMS
 from gapfit.audit import Overview
 from gapfit.audit.grouping import Grouping
 from gapfit.audit.options import Label
-from gapfit.data.frames import Table
+from gapfit.audit.small_table import Table
 from gapfit.data.writing import write_atomically
 from gapfit.errors import InputError
 from gapfit.study.cohorts import Prepared
