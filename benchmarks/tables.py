@@ -1,50 +1,95 @@
-"""The benchmarks' tables. docs/benchmarks.md says where to get the files."""
+"""Cohorts generated from a seed, whose hidden values and true risks are known."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, ndtr
 
-SUPPORT_PREDICTORS = [
-    *["age", "sex", "dzgroup", "dzclass", "num.co", "edu", "income", "scoma", "race", "hday", "diabetes", "dementia"],
-    *["ca", "meanbp", "wblc", "hrt", "resp", "temp", "pafi", "alb", "bili", "crea", "sod", "ph", "glucose", "bun"],
-    "urine",
-]
-
-
-def small(folder):
-    """918 x 11 with no gaps, and its outcome."""
-    frame = pd.read_csv(folder / "heart_kaggle_918.csv")
-    return frame.drop(columns="HeartDisease"), frame["HeartDisease"].to_numpy()
+NEW_ROWS, HORIZON = 1000, 365
+LEVELS = np.array(["north", "east", "south", "west", "centre"])
+SHAPES = {
+    "num": ["normal", "skewed", "normal", "curved", "skewed", "count", "normal", "skewed", "normal", "flag"],
+    "cat": ["normal", "flag", "levels", "flag", "levels", "skewed", "flag", "levels", "flag", "levels"],
+}
 
 
-def large(folder):
-    """9,105 x 27 with its real gaps, and death in hospital."""
-    frame = pd.read_csv(folder / "support2.csv").reset_index(drop=True)
-    return frame[SUPPORT_PREDICTORS], frame["hospdead"].to_numpy()
+@dataclass(frozen=True)
+class Table:
+    """A cohort's size, its kind (`num`, mostly numbers, or `cat`, mostly categories) and its percentage of gaps."""
+
+    rows: int
+    columns: int
+    kind: str
+    missing: int
+    seed: int = 0
+
+    def __str__(self):
+        return f"{self.rows}x{self.columns}-{self.kind}-{self.missing}"
+
+    @property
+    def warm_up(self):
+        return replace(self, rows=150, columns=6, kind="cat", missing=5)
 
 
-def framingham(folder):
-    frame = pd.read_csv(folder / "framingham.csv")
-    return frame.drop(columns="TenYearCHD"), frame["TenYearCHD"].to_numpy()
+SMALL = Table(400, 10, "num", 50), Table(400, 40, "cat", 5), Table(400, 40, "num", 50)
+LARGE = Table(10_000, 10, "cat", 50), Table(5_000, 40, "num", 5)
+TABLES = SMALL + LARGE
+HUGE = Table(200_000, 10, "num", 5)
+"""For operations that are quick enough."""
 
 
-def with_hidden_cells(folder):
-    """Each table's truth and what an imputer sees.
+@cache
+def generate(table):
+    """The cohort, with `new` patients from the same population.
 
-    The small one loses 20% of its cells. The large one loses 3% in the columns that already have many gaps, so
-    that accuracy can be measured without giving the peers more columns to model.
+    `full` is the predictors and `given` the same with gaps. `died` has the true `risk`. `time` and `status` (1 for
+    the event, 0 for censoring) have the true `risk_by_horizon`; in `cause`, some censorings are competing events.
     """
-    rng = np.random.default_rng(0)
-    first, second = small(folder)[0], large(folder)[0]
-    gappy = (second.isna().mean() > 0.001).to_numpy()
-    return {
-        "small": (first, first.mask(rng.random(first.shape) < 0.2)),
-        "large": (second, second.mask((rng.random(second.shape) < 0.03) & gappy)),
+    rng = np.random.default_rng([table.seed, table.rows, table.columns, table.missing])
+    rows, columns = table.rows + NEW_ROWS, table.columns
+    factors = rng.normal(size=(rows, 2 + columns // 10))
+    loadings = rng.normal(size=(factors.shape[1], columns))
+    shared = rng.uniform(0.4, 0.8, columns)
+    latent = factors @ (loadings / np.linalg.norm(loadings, axis=0)) * np.sqrt(shared)
+    latent += rng.normal(size=latent.shape) * np.sqrt(1 - shared)
+    shapes = np.resize(SHAPES[table.kind], columns)
+    full = pd.DataFrame({f"x{j}": _measured(latent[:, j], shape, rng) for j, shape in enumerate(shapes)})
+
+    score = latent @ (rng.normal(size=columns) * 0.85 ** np.arange(columns))
+    score = 1.1 * score / score.std() + 0.35 * latent[:, 0] * np.sign(latent[:, 1]) + 0.4 * np.abs(latent[:, 2])
+    hazard = np.exp(0.7 * score - 1.5) / HORIZON
+    event, lost = rng.exponential(1 / hazard), rng.exponential(3 * HORIZON * np.exp(0.2 * latent[:, 0]))
+    # Gaps are commoner where the first column, which has none, is high.
+    rate = table.missing / 100 * columns / (columns - 1)
+    gaps = (rng.random(latent.shape) < rate * (0.6 + 0.8 * ndtr(latent[:, :1]))) & (np.arange(columns) > 0)
+    parts = {
+        "full": full,
+        "given": full.mask(gaps),
+        "risk": expit(score - 1.5),
+        "died": rng.random(rows) < expit(score - 1.5),
+        "risk_by_horizon": -np.expm1(-hazard * HORIZON),
+        "time": np.ceil(np.minimum(event, lost)),
+        "status": (event < lost).astype(int),
+        "cause": np.where(event < lost, 1, 2 * (rng.random(rows) < 0.3)),
     }
+    new = SimpleNamespace(**{name: part[table.rows :] for name, part in parts.items()})
+    return SimpleNamespace(**{name: part[: table.rows] for name, part in parts.items()}, new=new)
 
 
-def as_numbers(frame):
-    """Categories as codes, for peers that take numbers only."""
-    text = frame.select_dtypes(exclude="number")
-    return frame.assign(
-        **{name: cells.astype("category").cat.codes.where(cells.notna()) for name, cells in text.items()}
-    )
+def _measured(latent, shape, rng):
+    match shape:
+        case "normal":
+            return (rng.uniform(60, 140) + rng.uniform(5, 12) * latent).round(1)
+        case "skewed":
+            return np.exp(rng.uniform(1, 4) + rng.uniform(0.4, 0.9) * latent).round(2)
+        case "curved":
+            return (20 + 2 * latent + 3 * latent**2).round(1)
+        case "count":
+            return rng.poisson(np.exp(1.5 + 0.5 * latent)).astype(float)
+        case "flag":
+            return np.where(latent > rng.uniform(-0.3, 1), "yes", "no")
+    shares = rng.dirichlet(np.full(rng.integers(3, 6), 8))
+    return rng.permutation(LEVELS)[np.searchsorted(shares.cumsum()[:-1], ndtr(latent))]

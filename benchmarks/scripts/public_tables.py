@@ -17,12 +17,12 @@ DEVELOPMENT = ["heart-918", "pbc", "wisconsin", "birthwt", "indomethacin", "hear
 CONFIRMATION = ["framingham", "support", "diabetes", "colon", "boys", "biopsy", "trace", "mammography"]
 
 
-def load(name, data, rscript):
+def load(name, data):
     """A table with categories as text, cut to a size that the peers can afford. Its own gaps stay."""
 
     def from_r(package, table, expression="d"):
         code = f"data({table}, package='{package}'); d <- get('{name_in_r}'); write.csv({expression}, row.names=FALSE)"
-        return pd.read_csv(io.BytesIO(subprocess.run([rscript, "-e", code], capture_output=True, check=True).stdout))
+        return pd.read_csv(io.BytesIO(subprocess.run(["Rscript", "-e", code], capture_output=True, check=True).stdout))
 
     name_in_r = {"titanic": "Titanic", "trace": "TRACE", "mammography": "mammoexp"}.get(name, name)
     data = Path(data)

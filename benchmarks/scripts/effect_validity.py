@@ -1,8 +1,8 @@
 """Bias and coverage of pooled effects, and the same analyses by R's mice for agreement and speed.
 
-python benchmarks/effects.py validity [--replicates N]
-python benchmarks/effects.py tables [--replicates N]
-python benchmarks/effects.py peers DATA [--rscript PATH] [-m N]
+python -m benchmarks effect-validity validity [--replicates N]
+python -m benchmarks effect-validity tables [--replicates N]
+python -m benchmarks effect-validity peers DATA [-m N]
 
 DATA is a folder with pbc.csv and heart_uci_920.csv. Times are CPU seconds on one thread.
 """
@@ -16,14 +16,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from gapfit.api.effects import effects
 from gapfit.inference.estimates import estimate_effects
 from gapfit.inference.imputation import METHODS, SWEEPS
 from gapfit.inference.options import ModelOptions
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from simulated_effects import cohort_with_truth, linear_validity, table_validity
 
 SCENARIOS = {
@@ -76,14 +75,14 @@ def tables(replicates):
             print(f"impute -m 5, {method}, {noise} unrelated columns: {bias:+.3f}, {coverage:.1%}", flush=True)
 
 
-def peers(folder, rscript, m):
+def peers(folder, m):
     for name, options in COHORTS.items():
         path = folder / f"{name}.csv"
         effects(path, method="pmm", m=2, **options)
         start = time.process_time()
         ours = effects(path, method="pmm", m=m, **options).table.set_index("term")
         seconds = time.process_time() - start
-        command = [rscript, str(Path(__file__).with_suffix(".R")), str(path), str(m), str(SWEEPS)]
+        command = ["Rscript", str(Path(__file__).with_suffix(".R")), str(path), str(m), str(SWEEPS)]
         theirs = pd.read_csv(io.StringIO(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout))
         theirs = theirs.set_index("term").loc[ours.index.str.replace("=", "").str.replace("True", "TRUE")]
         apart = np.abs(ours["estimate"].to_numpy() - theirs["estimate"]) / theirs["std.error"]
@@ -100,11 +99,9 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=["validity", "tables", "peers"])
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--replicates", type=int, default=200)
-    parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("-m", type=int, default=20)
     given = parser.parse_args()
-    with threadpool_limits(1):
-        if given.part == "peers":
-            peers(given.folder, given.rscript, given.m)
-        else:
-            (validity if given.part == "validity" else tables)(given.replicates)
+    if given.part == "peers":
+        peers(given.folder, given.m)
+    else:
+        (validity if given.part == "validity" else tables)(given.replicates)

@@ -1,19 +1,17 @@
 """Whether the default stack beats or ties its base learners on small cohorts, and what a frugal tree gives up.
 
-    python benchmarks/stack.py DATA
+    python -m benchmarks small-cohorts DATA
 
 Each learner is trained on ten samples of 200 patients, with median imputation, and scored on up to 2,000 others.
 """
 
-import sys
-import warnings
+import argparse
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tables import framingham, large, small
-from threadpoolctl import threadpool_limits
 
+from benchmarks.scripts.cohorts import framingham, large, small
 from gapfit import RiskModel, metrics
 from gapfit.data.bundled import PBC
 
@@ -32,8 +30,6 @@ def cohorts(folder):
 
 
 def main(folder):
-    warnings.simplefilter("ignore")
-    threadpool_limits(1)
     rows = []
     for name, (frame, event) in cohorts(folder).items():
         for seed in range(SAMPLES):
@@ -46,4 +42,6 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    main(parser.parse_args().data)

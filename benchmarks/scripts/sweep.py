@@ -1,6 +1,6 @@
 """The sweep of stacks at the paper's size, beside the same loop on stock scikit-learn.
 
-    python benchmarks/sweep.py [--jobs 2] [--sample 3] [--only recipe,peer,full]
+    python -m benchmarks sweep [--jobs 2] [--sample 3] [--only recipe,peer,full]
 
 recipe  runs `stacked-ensembles` from a simulated table of 247 patients, 40 features and two outcomes to its report.
 peer    times a random sample of the stacks on both sides, on one core, and scales it to all 11,856. scikit-learn
@@ -14,7 +14,6 @@ import itertools
 import os
 import tempfile
 import time
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -32,7 +31,6 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
-from threadpoolctl import threadpool_limits
 
 import gapfit
 from gapfit.data.outcome import Binary
@@ -145,8 +143,6 @@ def main():
     parser.add_argument("--sample", type=int, default=3, help="subsets of base learners for each meta-learner")
     parser.add_argument("--only", default="recipe,peer,full")
     options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    threadpool_limits(1)
     np.random.seed(0)  # For scikit-learn.
     scaled(own_sweep, 1, Tuning("kappa", 2, 1, 1))  # Compile the kernels.
 

@@ -1,27 +1,26 @@
 """Mean held-out calibration slope of the default learners, by cohort, training size and strategy.
 
-python benchmarks/calibration.py DATA
+python -m benchmarks calibration DATA
 """
 
-import sys
-import warnings
+import argparse
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import tables
-from threadpoolctl import threadpool_limits
 
 import gapfit
+from benchmarks.scripts import cohorts
 
 REPLICATES = {300: 30, 2000: 5, 7000: 3}
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    threadpool_limits(1)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    folder = parser.parse_args().data
     rows = []
-    for load in (tables.small, tables.framingham, tables.large):
-        frame, y = load(Path(sys.argv[1]))
+    for load in (cohorts.small, cohorts.framingham, cohorts.large):
+        frame, y = load(folder)
         for size, replicates in REPLICATES.items():
             for seed in range(replicates if size < len(y) else 0):
                 train, test = np.split(np.random.default_rng(seed).permutation(len(y)), [size])

@@ -1,18 +1,17 @@
 """How often the 90% range holds the fully observed risk, and what explaining costs.
 
-    python benchmarks/explain.py [--quick] [COHORT.csv OUTCOME [DROP,..]]
+    python -m benchmarks range-coverage [--quick] [COHORT.csv OUTCOME [DROP,..]]
 
 Models are fitted on two thirds of a cohort. Known values of the complete rows among the rest are hidden.
 """
 
-import sys
+import argparse
 import tempfile
 from pathlib import Path
 from time import process_time
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 import gapfit
 from gapfit.data.bundled import HEART, PBC
@@ -93,9 +92,7 @@ def costs(learner):
     return found
 
 
-def main(arguments):
-    threadpool_limits(1)
-    quick, arguments = "--quick" in arguments, [each for each in arguments if each != "--quick"]
+def main(arguments, quick):
     rows = []
     for name, X, y in cohorts(arguments):
         for strategy, learner in PAIRS if quick else PAIRS + MORE:
@@ -108,4 +105,8 @@ def main(arguments):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cohort", nargs="*", help="a file, its outcome, and any columns to drop")
+    parser.add_argument("--quick", action="store_true")
+    options = parser.parse_args()
+    main(options.cohort, options.quick)

@@ -2,7 +2,7 @@
 
 It is the yardstick for both the study's numbers and its speed:
 
-    python factorial_sklearn.py DATA --seeds 10 --jobs 2 --out records.csv
+    python benchmarks/stock/factorial.py DATA --seeds 10 --jobs 2 --out records.csv
 
 Each imputation is shared by the three learners, and cells run in parallel, so the
 baseline is not a straw man. Needs scikit-learn, xgboost and pandas.

@@ -1,4 +1,4 @@
-# The analyses of effects.py by mice, as CSV on stdout. Arguments: the cohort's file, imputations, sweeps.
+# The analyses of effect_validity.py by mice, as CSV on stdout. Arguments: the cohort's file, imputations, sweeps.
 suppressPackageStartupMessages({library(mice); library(survival)})
 arguments <- commandArgs(trailingOnly = TRUE)
 cohort <- read.csv(arguments[1], na.strings = c("", "NA"), stringsAsFactors = TRUE)

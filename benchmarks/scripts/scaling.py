@@ -1,6 +1,6 @@
 """CPU time and peak memory of whole commands, as the table grows.
 
-python benchmarks/scaling.py [--tables 10000x30,100000x30] [--only profile,impute]
+python -m benchmarks scaling [--tables 10000x30,100000x30] [--only profile,impute]
 
 Linux only. A fifth of the cells are missing. Run it twice after installing: the first run compiles the kernels.
 """

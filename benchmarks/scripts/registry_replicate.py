@@ -1,6 +1,6 @@
 """One replicate of the registry study's 23 algorithms at the paper's size, in CPU time on one core.
 
-    python benchmarks/registry.py [--rates 0,0.15,0.3] [--rows 14738]
+    python -m benchmarks registry-replicate [--rates 0,0.15,0.3] [--rows 14738]
 
 It runs the recipe `registry` on a simulated cohort of 50 predictors, from the table to the analyses, and scales
 the time to the paper's 200 replicates and two outcomes. For a quicker estimate, name fewer rates: the time is

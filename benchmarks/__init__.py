@@ -1,0 +1,1 @@
+"""gapfit's operations, each timed beside its fastest peer. `python -m benchmarks --help` says how."""

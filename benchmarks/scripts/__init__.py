@@ -1,0 +1,1 @@
+"""Longer studies of accuracy or cost, each run as `python -m benchmarks NAME`."""
