@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gapfit.analysis.printed import fixed, percent
 from gapfit.data.reading import read_table
 from gapfit.report.canvas import short_label
-from gapfit.report.page import fixed, percent
+from gapfit.report.effects import _p_clause
 
 
 def contents(folder):
@@ -145,3 +146,8 @@ def test_any_name_becomes_a_short_printable_label(name):
     assert label.isprintable()
     assert len(label) <= 35
     assert label[0] + label[-1] == "az"
+
+
+@pytest.mark.parametrize(("p", "text"), [(0.0496, "p = 0.049"), (0.0504, "p = 0.050"), (0.0004, "p < 0.001")])
+def test_an_effects_p_value_is_never_rounded_across_the_limit(p, text):
+    assert _p_clause(p) == text

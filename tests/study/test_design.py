@@ -15,8 +15,9 @@ import gapfit
 from gapfit.learn import Forest
 from gapfit.study.checks import check_study
 from gapfit.study.entries import Catalogue
-from gapfit.study.files import read_study, study_text, validated
+from gapfit.study.files import read_study, study_text
 from gapfit.study.spec import Study
+from gapfit.validated import validated
 
 COHORT = table(240, gaps=0)
 ARM = {"mechanisms": ["mcar", "mnar"], "rates": [0.3], "strategies": ["mean", "mice"], "learners": ["logistic"]}
@@ -133,8 +134,18 @@ def test_a_study_files_outcomes_do_not_predict_each_other_either():
 
 def test_the_resolved_study_file_gives_the_same_records(tmp_path):
     first = run(design({"imputer": {"mice": {"sweeps": [2, 3], "m": [2, 3]}}, "mechanisms": ["mar"]}), out=tmp_path)
-    assert_frame_equal(run(tmp_path / "study.toml").records, first.records, check_exact=True)
-    assert first.stored.manifest.cohorts[0].driver == "age"
+    path = tmp_path / "study.toml"
+    path.write_text(commented := f"# Agreed with the statistician.\n{path.read_text()}")
+    assert_frame_equal(run(path).records, first.records, check_exact=True)
+    manifest = first.stored.manifest
+    assert manifest.cohorts[0].driver == "age"
+    manifest.write(tmp_path)
+    assert path.read_text() == commented
+    for seed in (1, 2):
+        manifest.study = manifest.study.model_copy(update={"seed": seed})
+        manifest.write(tmp_path)
+        assert read_study(path).seed == seed
+    assert [each.read_text() for each in tmp_path.glob("study-edited-*.toml")] == [commented]
 
 
 def test_questions_about_every_cohort_come_at_once():

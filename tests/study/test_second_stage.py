@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,7 +75,11 @@ def test_the_second_stage_resumes_on_workers_and_stores_no_risk_that_would_give_
         del stored[path]
     with pytest.raises(gapfit.InputError, match="missing or damaged"):
         _ = gapfit.open_results(tmp_path).summary
+    drawn_here = {path: path.read_bytes() for path in tmp_path.glob("figures/*.svg")}
+    shutil.rmtree(tmp_path / "figures")
     again = gapfit.compare(frame, "y", **QUICK | {"jobs": 2}, out=tmp_path)
+    assert drawn_here
+    assert {path: path.read_bytes() for path in tmp_path.glob("figures/*.svg")} == drawn_here
     assert again.summary == first.summary
     assert stored == {path: path.stat().st_mtime_ns for path in stored}
 

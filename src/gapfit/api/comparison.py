@@ -16,10 +16,10 @@ from gapfit.model.strategy import parse_strategy
 from gapfit.options import split_list
 from gapfit.study.checks import check_study
 from gapfit.study.entries import Catalogue, WrongKey
-from gapfit.study.files import validated
 from gapfit.study.runner import count_workers
 from gapfit.study.spec import Cohort, Study
 from gapfit.study.tables import read_cohort
+from gapfit.validated import validated
 
 STRATEGIES = ("mean", "mean+indicator", "mean+bagged", "mice", "missforest")
 LEARNERS = ("logistic", "forest", "xgboost")

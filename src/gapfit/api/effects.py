@@ -20,7 +20,7 @@ from gapfit.inference.imputation import proper_imputer
 from gapfit.inference.options import ModelOptions
 from gapfit.report.effects import EffectsCohort, effects_drawings, effects_text, effects_title, write_effects_report
 from gapfit.report.page import Drawings
-from gapfit.study.files import validated
+from gapfit.validated import validated
 
 _KIND = "effects"
 

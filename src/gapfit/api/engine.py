@@ -9,26 +9,24 @@ from typing import Literal
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from gapfit.api.fitting import fit_audited
 from gapfit.api.progress import log, tracked
+from gapfit.api.refitting import refit, simplest_rule
 from gapfit.api.results import Comparison, Result
-from gapfit.api.rule import rule
 from gapfit.api.simulation import Simulation
 from gapfit.api.sweep import SweepResult
 from gapfit.errors import InputError
-from gapfit.impute import IMPUTERS
-from gapfit.learn import LEARNERS
-from gapfit.model import RiskModel
-from gapfit.model.selection import Selection
 from gapfit.study.checks import check_outcomes
+from gapfit.study.cluster import run_on_cluster
 from gapfit.study.cohorts import Prepared, prepare_cohorts
-from gapfit.study.entries import AS_GIVEN, Catalogue
+from gapfit.study.entries import Catalogue
 from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
 from gapfit.study.manifest import MANIFEST, Manifest
-from gapfit.study.runner import run_locally, run_on_cluster
+from gapfit.study.runner import run_locally, workers_for
 from gapfit.study.second_stage import plan_second_stage
 from gapfit.study.store import Store, Stored
 from gapfit.study.tasks import Task, plan_tasks
+from gapfit.threads import one_blas_thread
+from gapfit.workers import lending
 
 Out = str | os.PathLike[str] | Literal[True] | None
 """A folder; True for one named after the study; None to keep everything in memory."""
@@ -64,19 +62,21 @@ def execute(
         if folder:
             _begin(folder, manifest)
         store = Store(folder and folder / MANIFEST.parent)
-        _run_missing(tasks, cohorts, store, workers, scheduler, "Fitting")
+        running = _run_missing(tasks, cohorts, store, workers, scheduler, "Fitting")
         result = result_of(Stored(manifest, store))
         if isinstance(result, Comparison):
             recommended = result.verdict.strategy, result.verdict.learner
             number = [candidate[:2] for candidate in manifest.candidates].index(recommended)
             later = plan_second_stage(tasks, cohorts[0].data, recommended, number)
-            _run_missing(later, cohorts, store, workers, scheduler, "Refitting the choice")
+            running = _run_missing(later, cohorts, store, workers, scheduler, "Refitting the choice")
             manifest.second_stage = [task.name for task in later]
-            result.refitted, result.store_rows = _refit(catalogue, cohorts[0], recommended), store_rows
-            manifest.rule = _simplest_rule(catalogue, cohorts[0], result)
+            with threadpool_limits(workers), one_blas_thread():
+                result.refitted, result.store_rows = refit(catalogue, cohorts[0], recommended), store_rows
+                manifest.rule = simplest_rule(catalogue, cohorts[0], result)
         if folder:
             manifest.write(folder)
-            result.write_outputs(folder)
+            with lending(running):
+                result.write_outputs(folder)
     return result
 
 
@@ -94,13 +94,15 @@ def _begin(folder: Path, manifest: Manifest) -> None:
 
 def _run_missing(
     tasks: list[Task], cohorts: list[Prepared], store: Store, workers: int, scheduler: str | None, doing: str
-) -> None:
+) -> int:
+    """Run and store the tasks that are not yet done. Returns how many local workers did so; 1 is this process."""
     # A failure may have been the machine's, such as a lack of memory, so it gets another try.
     todo = [task for task in tasks if (done := store.get(task.name)) is None or done.failures]
     if len(todo) < len(tasks):
         log.info("Reusing %d of %d tasks that were finished earlier.", len(tasks) - len(todo), len(tasks))
     if not todo:
-        return
+        return 1
+    workers = 1 if scheduler else workers_for(todo, workers)
     data, told = [cohort.data for cohort in cohorts], set[str]()
     results = run_on_cluster(todo, data, scheduler) if scheduler else run_locally(todo, data, workers)
     with closing(results):
@@ -109,43 +111,4 @@ def _run_missing(
             for failure in set(result.failures) - told:
                 log.warning("Failed: %s", failure)
                 told.add(failure)
-
-
-def _simplest_rule(catalogue: Catalogue, cohort: Prepared, result: Comparison) -> pd.DataFrame | None:
-    """Of the candidates that are one frugal tree, the recommended or else the best."""
-    ranking, members = result.ranking, result.stored.manifest.members
-    trees = ranking[(ranking["learner"] == "frugal-tree") & (ranking["strategy"].map(members) == 1)]
-    if trees.empty:
-        return None
-    strategy = trees["strategy"].iloc[trees["recommended"].argmax()]
-    return rule(_refit(catalogue, cohort, (strategy, "frugal-tree"))).table.assign(strategy=strategy)
-
-
-def _refit(catalogue: Catalogue, cohort: Prepared, names: tuple[str, str]) -> RiskModel:
-    """A strategy and learner on all rows, under their plain names wherever those say all."""
-    study = catalogue.study
-    (arm,) = study.enabled_arms
-    method = next(
-        entry.method for entry in catalogue.entries(arm)[AS_GIVEN] if (entry.strategy, entry.learner) == names
-    )
-    assert method is not None
-    selection = study.selection(*study.select.features)
-
-    def is_plain(part: object, registry: dict, name: str) -> bool:
-        return part is None or (name in registry and vars(part) == vars(registry[name]()))
-
-    model = RiskModel(
-        names[0] if is_plain(method.strategy.imputer, IMPUTERS, method.strategy.base) else method.strategy,
-        names[1] if is_plain(method.learner, LEARNERS, names[1]) else method.learner,
-        tune=method.search,
-        tune_by=method.tuning.by,
-        tune_folds=method.tuning.folds,
-        tune_repeats=method.tuning.repeats,
-        tune_length=method.tuning.length,
-        calibration=method.calibration,
-        pool_by=method.pool_by,
-        select=None if selection == Selection() else vars(selection),
-        random_state=study.seed,
-    )
-    with threadpool_limits(1):
-        return fit_audited(model, cohort.audit)
+    return workers

@@ -26,7 +26,7 @@ from gapfit.inference.imputation import FOREST, proper_imputer
 from gapfit.model import load
 from gapfit.options import split_list
 from gapfit.registry import MOST_DRAWS
-from gapfit.study.files import validated
+from gapfit.validated import validated
 
 _BEST_GUESS, _PROPER = "auto", "pmm"
 """The defaults. Matching gives values that were observed, so no clipping or rounding biases its draws."""

@@ -8,7 +8,7 @@ import pandas as pd
 from gapfit.audit import Audit, CohortOptions, audit_cohort
 from gapfit.data.frames import as_frame, as_list
 from gapfit.data.reading import read_table, table_name
-from gapfit.study.files import validated
+from gapfit.validated import validated
 
 
 def locate(data: Any) -> tuple[str, str | None, pd.DataFrame | None]:

@@ -18,7 +18,7 @@ from gapfit.data.statuses import NOBODY, spelled
 from gapfit.errors import InputError, listing, suggestion
 from gapfit.model import RiskModel
 from gapfit.model.target import Recorded
-from gapfit.study.files import validated
+from gapfit.validated import validated
 
 _OPTIONS = ("outcome", "event", "time", "horizon", "censored", "missing", "id", "sheet", "encoding")
 

@@ -58,19 +58,19 @@ def cohort_tables(audit: Overview) -> dict[str, pd.DataFrame]:
         ),
         "strengths": audit.strengths,
         "table_1": table_one(audit),
-        **status_tables(audit),
+        **_status_tables(audit),
         **site_tables(audit.by_site),
     }
 
 
-def status_tables(audit: Overview, prefix: str = "") -> dict[str, pd.DataFrame]:
-    """The tables that `tables` of by_status.html shows. A `prefix` tells one cohort's files from another's."""
+def _status_tables(audit: Overview) -> dict[str, pd.DataFrame]:
+    """The tables that `tables` of by_status.html shows."""
     if audit.by_status is None:
         return {}
     return {
-        f"{prefix}rows_by_status": audit.by_status.groups,
-        f"{prefix}characteristics_by_status": audit.by_status.characteristics,
-        f"{prefix}missing_by_status": audit.by_status.missing,
+        "rows_by_status": audit.by_status.groups,
+        "characteristics_by_status": audit.by_status.characteristics,
+        "missing_by_status": audit.by_status.missing,
     }
 
 

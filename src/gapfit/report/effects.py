@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from gapfit.analysis.printed import p_value
 from gapfit.analysis.wording import with_interval
 from gapfit.errors import counted, listing
 from gapfit.inference.estimates import Estimates
@@ -64,7 +65,7 @@ def write_effects_report(folder: Path, estimates: Estimates, cohort: EffectsCoho
         shifts=shifts,
         beside=_has_complete_cases(estimates),
         ratio=_ratio,
-        p_value=_p_value,
+        p_value=p_value,
     )
 
 
@@ -86,7 +87,7 @@ def effects_text(estimates: Estimates, cohort: EffectsCohort) -> str:
     columns = {
         "Term": [f"{row['column']}, {row['contrast']}" for row in rows],
         "Ratio (95% CI)": [_ratio(row) for row in rows],
-        "p": [_p_value(row["p"]) for row in rows],
+        "p": [p_value(row["p"]) for row in rows],
     }
     if estimates.m:
         columns["FMI"] = [f"{row['fmi']:.0%}" for row in rows]
@@ -96,7 +97,7 @@ def effects_text(estimates: Estimates, cohort: EffectsCohort) -> str:
     drawn = f"{estimates.m} imputations by {estimates.method}; FMI is the fraction of missing information"
     counts = f"{counted(cohort.rows, 'row')} ({estimates.complete_rows:,} complete), {counted(cohort.events, 'event')}"
     lead = f"{effects_title(estimates, cohort)}. {counts}, {drawn if estimates.m else 'nothing imputed'}."
-    notes = [f"{row['column']} as a whole: p {_p_value(row['p'], '= ')}." for row in estimates.joint.to_dict("records")]
+    notes = [f"{row['column']} as a whole: {_p_clause(row['p'])}." for row in estimates.joint.to_dict("records")]
     if estimates.no_complete_case:
         notes.append(f"The complete rows alone give no estimate. {estimates.no_complete_case}")
     for column, paths in estimates.sensitivity.groupby("shifted", sort=False):
@@ -124,8 +125,9 @@ def _ratio(row: Any, prefix: str = "") -> str:
     return with_interval(ratio, low, high, max(2, 1 - math.floor(math.log10(max(min(high - low, low), 1e-15)))))
 
 
-def _p_value(p: float, equals: str = "") -> str:
-    return "<" + " " * bool(equals) + "0.001" if p < 0.001 else f"{equals}{p:.3f}"
+def _p_clause(p: float) -> str:
+    """As in "p = 0.012" or "p < 0.001"."""
+    return f"p = {p_value(p)}".replace("= <", "< ")
 
 
 def _ends(paths: pd.DataFrame) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from gapfit.analysis.printed import fixed
 from gapfit.metrics import Metric
 from gapfit.report.canvas import BLUE, GREY, ORANGE, inches_wide, short_label
 from gapfit.report.multiples import PAGE, Multiples, Row, column, grouped
-from gapfit.report.page import fixed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,9 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from gapfit.analysis.imputation.accuracy import GOOD, POOR, UNJUDGED
+from gapfit.analysis.printed import fixed
 from gapfit.errors import counted, listing
 from gapfit.report import imputation_figures as figures
-from gapfit.report.page import Drawings, fixed, write_report
+from gapfit.report.page import Drawings, write_report
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
 """A comparison's drafts for a paper, as plain files."""
 
 import hashlib
-import itertools
-import logging
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +8,7 @@ import pandas as pd
 from gapfit.analysis.manuscript import Manuscript
 from gapfit.data.writing import csv_text, write_atomically
 from gapfit.report.cohort import size_tables
+from gapfit.study.edited import keep_edited
 
 _DIGESTS = ".written"
 
@@ -46,10 +45,7 @@ def write_manuscript(folder: Path, manuscript: Manuscript) -> None:
     for name, text in texts.items():
         path = record.with_name(name)
         if path.exists() and _digest(path.read_bytes()) not in ours:
-            asides = (path.with_stem(f"{path.stem}-edited-{number}") for number in itertools.count(1))
-            aside = next(aside for aside in asides if not aside.exists())
-            write_atomically(aside, path.read_bytes())
-            logging.getLogger("gapfit").warning("%s was edited, so that version is kept as %s.", path, aside.name)
+            keep_edited(path)
         if text is None:
             path.unlink(missing_ok=True)
         else:

@@ -6,7 +6,7 @@ import base64
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,12 +18,16 @@ from gapfit.data.writing import write_atomically, write_csv
 from gapfit.errors import counted
 from gapfit.report.canvas import report_style, short_label, svg_of
 from gapfit.report.raster import png_of
+from gapfit.workers import in_workers, lent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Drawings = Mapping[str, "Callable[[], Figure] | None"]
-"""How to draw each figure, by name; None where this cohort gives it nothing to show."""
+"""How to draw each figure, by name; None where this cohort gives it nothing to show.
+
+A drawing may be sent to a worker, so it should hold its own tables and not the whole analysis.
+"""
 
 MOST_ROWS = 20
 """How many of a cohort's columns a figure shows. The tables hold them all."""
@@ -50,26 +54,28 @@ def write_report(
 ) -> Path:
     """Write tables/, tables.xlsx, figures/ and report.html, and return the last. Templates get each table as rows."""
     folder = Path(folder)
-    for name, table in tables.items():
-        write_csv(table, folder / "tables" / f"{name}.csv")
-    write_workbook({name: _for_excel(table) for name, table in tables.items() if len(table)}, folder / "tables.xlsx")
-    figures = {}
-    for name, draw in drawings.items():
-        path = folder / "figures" / f"{name}.svg"
-        if draw is None:
-            # One left by an earlier run would pass for this run's.
-            path.unlink(missing_ok=True)
-            path.with_suffix(".png").unlink(missing_ok=True)
-            continue
-        with report_style():
-            figure = draw()
-            svg, png = svg_of(figure), png_of(figure)
-        write_atomically(path, svg)
-        write_atomically(path.with_suffix(".png"), png)
-        figures[name] = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+    figures, wanted = {}, [(name, draw) for name, draw in drawings.items() if draw]
+    with in_workers(_images, wanted, lent.get()) as drawn:
+        for name, table in tables.items():
+            write_csv(table, folder / "tables" / f"{name}.csv")
+        sheets = {name: _for_excel(table) for name, table in tables.items() if len(table)}
+        write_workbook(sheets, folder / "tables.xlsx")
+        for name, svg, png in drawn:
+            write_atomically(folder / "figures" / f"{name}.svg", svg)
+            write_atomically(folder / "figures" / f"{name}.png", png)
+            figures[name] = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+    for name, suffix in product(drawings.keys() - figures.keys(), ("svg", "png")):
+        # One left by an earlier run would pass for this run's.
+        (folder / "figures" / f"{name}.{suffix}").unlink(missing_ok=True)
     page = folder / "report.html"
     write_atomically(page, render(template, tables=_Rows(tables), figures=figures, **context).encode())
     return page
+
+
+def _images(name: str, draw: Callable[[], Figure]) -> tuple[str, bytes, bytes]:
+    with report_style():
+        figure = draw()
+        return name, svg_of(figure), png_of(figure)
 
 
 def _for_excel(table: pd.DataFrame) -> pd.DataFrame:

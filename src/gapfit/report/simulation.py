@@ -74,7 +74,7 @@ def _one_condition(analysis: SimulationAnalysis) -> tuple[str, float]:
 def simulation_drawings(analysis: SimulationAnalysis) -> Drawings:
     design = analysis.design
     metric, scale = METRICS[design.metric], tested_name(design.metric)
-    focus, baseline = str(design.focus), str(design.baseline)
+    focus, baseline, margin = str(design.focus), str(design.baseline), design.margin
 
     def rows(name: str, **wanted: object) -> pd.DataFrame:
         table = analysis.tables.get(name, pd.DataFrame(columns=list(wanted)))
@@ -98,7 +98,7 @@ def simulation_drawings(analysis: SimulationAnalysis) -> Drawings:
 
     def decomposition(table: pd.DataFrame) -> Figure:
         table = table.assign(low=table["median_low"], high=table["median_high"])
-        return dots(table, "against", "median", f"Median difference in {scale}", guide=0, margin=design.margin)
+        return dots(table, "against", "median", f"Median difference in {scale}", guide=0, margin=margin)
 
     main = [str(strategy) for strategy in design.strategies]
     every = [str(series.strategy) for series in design.scores if series.strategy.name != REFERENCE]
@@ -107,7 +107,7 @@ def simulation_drawings(analysis: SimulationAnalysis) -> Drawings:
     looks = styles([*main, *bagged, *every])
     mechanism, rate = _one_condition(analysis)
     reference = rows("reference", metric=design.metric)
-    paired = partial(dots, value="difference", label=f"Mean difference in {scale}", guide=0, margin=design.margin)
+    paired = partial(dots, value="difference", label=f"Mean difference in {scale}", guide=0, margin=margin)
     arms = partial(dots, by="strategy", value="mean")
     ridges = partial(
         simulation_gains.posteriors, densities=rows("posterior_densities"), label=f"Difference from {baseline}"

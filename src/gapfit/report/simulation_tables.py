@@ -1,17 +1,17 @@
 """Which rows and columns of a simulation's tables the page shows, and how each cell is written."""
 
 import math
-from collections.abc import Callable
-from itertools import pairwise
 from typing import NamedTuple
 
 import pandas as pd
 
+from gapfit.analysis.printed import fixed, p_value, percent
 from gapfit.analysis.simulation import SimulationAnalysis
 from gapfit.analysis.simulation.phrases import condition_name
+from gapfit.errors import counted
 from gapfit.metrics import METRICS
 from gapfit.report.multiples import Row, grouped
-from gapfit.report.page import counted, fixed, percent
+from gapfit.report.views import Shown, Write, interval, number, without_repeats
 
 _TIMES = " \N{MULTIPLICATION SIGN} "
 
@@ -24,13 +24,6 @@ class View(NamedTuple):
     """Keys of `_CELLS`. "metrics" is a column for each key metric, and "terms" one for each ANOVA term."""
     every_metric: bool = False
     """Keep the rows of all key metrics, not only the study's."""
-
-
-class Shown(NamedTuple):
-    file: str
-    headings: list[str]
-    words: int
-    rows: list[list[str]]
 
 
 _TEST = "repeats difference p_holm p_equivalence_holm verdict"
@@ -85,21 +78,8 @@ VIEWS = {
 }
 
 
-def p_value(p: float) -> str:
-    """Never rounded across 0.05."""
-    return "<0.001" if p < 0.001 else "0.049" if 0.049 < p < 0.05 else fixed(p)
-
-
 def _spread(row: Row) -> str:
     return fixed(row["mean"]) + ("" if math.isnan(row["sd"]) else f" \N{PLUS-MINUS SIGN} {fixed(row['sd'])}")
-
-
-def interval(*keys: str, decimals: int = 4) -> Callable[[Row], str]:
-    def write(row: Row) -> str:
-        estimate, low, high = (fixed(row[key], decimals) for key in keys)
-        return estimate if math.isnan(row[keys[1]]) else f"{estimate} ({low} to {high})"
-
-    return write
 
 
 def _typical(row: Row) -> str:
@@ -108,19 +88,15 @@ def _typical(row: Row) -> str:
     return f"{row['mean']:,.5g} \N{PLUS-MINUS SIGN} {row['sd']:,.5g}"
 
 
-def _number(key: str, decimals: int) -> Callable[[Row], str]:
-    return lambda row: fixed(row[key], decimals)
-
-
-def _p(key: str) -> Callable[[Row], str]:
+def _p(key: str) -> Write:
     return lambda row: p_value(row[key])
 
 
-_CELLS: dict[str, tuple[str, Callable[[Row], str]]] = {
+_CELLS: dict[str, tuple[str, Write]] = {
     "condition": ("Condition", lambda row: condition_name(row["mechanism"], row["rate"])),
     "term": ("Effect", lambda row: row["term"].replace(":", _TIMES)),
     "events": ("Events (risk)", lambda row: f"{row['events']:,} ({percent(row['event_rate'])})"),
-    "events_per_predictor": ("Training events per predictor", _number("events_per_predictor", 1)),
+    "events_per_predictor": ("Training events per predictor", number("events_per_predictor", 1)),
     "test": ("Test rows (events)", lambda row: f"{row['test_rows']:,} ({row['test_events']:,})"),
     "typical": ("Mean and SD, or commonest level", _typical),
     "difference": ("Mean difference (95% interval)", interval("difference", "low", "high")),
@@ -133,27 +109,27 @@ _CELLS: dict[str, tuple[str, Callable[[Row], str]]] = {
     "first": ("Ranked first", lambda row: row["first"]),
     "statistic": ("Chi-square (df)", lambda row: f"{fixed(row['statistic'], 1)} ({row['df']})"),
     "reason": ("First reason", lambda row: row["reason"]),
-    "f": ("F", _number("f", 2)),
+    "f": ("F", number("f", 2)),
     "df": ("df", lambda row: f"{row['df1']}, {row['df2']}"),
-    "epsilon": ("Epsilon", _number("epsilon", 2)),
-    "partial_eta2": ("Partial \N{GREEK SMALL LETTER ETA}\N{SUPERSCRIPT TWO}", _number("partial_eta2", 2)),
-    "per_repeat": ("AUROC, mean of repeats", _number("per_repeat", 3)),
-    "pooled": ("AUROC, pooled", _number("pooled", 3)),
-    "rho": ("Rank correlation", _number("rho", 2)),
-    "mean_rho": ("Mean rank correlation", _number("mean_rho", 2)),
-    "lowest": ("Lowest", _number("lowest", 2)),
-    "highest": ("Highest", _number("highest", 2)),
-    "median": ("Median detectable", _number("median", 4)),
-    "largest": ("Largest detectable", _number("largest", 4)),
-    "largest_observed": ("Largest observed", _number("largest_observed", 4)),
+    "epsilon": ("Epsilon", number("epsilon", 2)),
+    "partial_eta2": ("Partial \N{GREEK SMALL LETTER ETA}\N{SUPERSCRIPT TWO}", number("partial_eta2", 2)),
+    "per_repeat": ("AUROC, mean of repeats", number("per_repeat", 3)),
+    "pooled": ("AUROC, pooled", number("pooled", 3)),
+    "rho": ("Rank correlation", number("rho", 2)),
+    "mean_rho": ("Mean rank correlation", number("mean_rho", 2)),
+    "lowest": ("Lowest", number("lowest", 2)),
+    "highest": ("Highest", number("highest", 2)),
+    "median": ("Median detectable", number("median", 4)),
+    "largest": ("Largest detectable", number("largest", 4)),
+    "largest_observed": ("Largest observed", number("largest_observed", 4)),
     "train_kept": ("Training rows left", lambda row: f"{row['train_complete']:,.0f} of {row['train_rows']:,.0f}"),
     "test_kept": ("Test rows left", lambda row: f"{row['test_complete']:,.0f} of {row['test_rows']:,.0f}"),
     "ok": ("Scored", lambda row: f"{row['ok']} of {row['splits']}"),
     "score": ("Score (repeats)", lambda row: f"{_spread(row)} ({row['repeats']})"),
     "correlation": ("Rank correlation", _spread),
-    "training_seconds": ("Imputing the training rows", _number("training_seconds", 3)),
-    "test_seconds": ("Imputing the test rows", _number("test_seconds", 3)),
-    "learner_seconds": ("Learning and predicting", _number("learner_seconds", 3)),
+    "training_seconds": ("Imputing the training rows", number("training_seconds", 3)),
+    "test_seconds": ("Imputing the test rows", number("test_seconds", 3)),
+    "learner_seconds": ("Learning and predicting", number("learner_seconds", 3)),
     "achieved": ("Share hidden", _spread),
 }
 
@@ -206,12 +182,3 @@ def show(name: str, analysis: SimulationAnalysis) -> Shown | None:
             wide.setdefault(tuple(line), {})[row[across]] = text + fewer
         lines = [[*line, *(cells.get(level, "") for level in levels)] for line, cells in wide.items()]
     return Shown(view.table, headings, len(words), without_repeats(lines, len(words) - 1)) if lines else None
-
-
-def without_repeats(lines: list[list[str]], most: int) -> list[list[str]]:
-    """Blank the leading cells that the line above shares."""
-    tidied = lines[:1]
-    for above, line in pairwise(lines):
-        shared = next((place for place in range(most) if above[place] != line[place]), most)
-        tidied.append([""] * shared + line[shared:])
-    return tidied

@@ -1,18 +1,13 @@
 """The page's tables of gains over the baseline, of imputers, and of columns."""
 
-from collections.abc import Callable
-
 import pandas as pd
 
+from gapfit.analysis.printed import fixed, p_value, percent
 from gapfit.analysis.simulation import SimulationAnalysis
 from gapfit.analysis.simulation.accuracy import KINDS, held_out
 from gapfit.analysis.simulation.phrases import chance, condition_name, decimals
 from gapfit.report.multiples import Row
-from gapfit.report.page import fixed, percent
-from gapfit.report.simulation_tables import Shown, interval, p_value
-from gapfit.report.sweep_tables import across, number, view
-
-Write = Callable[[Row], str]
+from gapfit.report.views import Shown, Write, across, in_order, interval, number, view
 
 _CORRECTED = "Overlap-corrected 95% interval"
 _CHANCE = "Probability of improvement, split noise only"
@@ -42,7 +37,7 @@ def views(analysis: SimulationAnalysis) -> dict[str, Shown | None]:
             cells = {"": _change(decimals(metric))}
             own = table[table["metric"] == metric].dropna(subset="median")
             found[f"changes_{metric}"] = across(
-                "changes", _together(own, *place.values()), place | strategy, "learner", cells
+                "changes", in_order(own, *place.values()), place | strategy, "learner", cells
             )
         if (table := rows("posterior")) is not None:
             words, own = cohort | {"Learner": "learner"} | strategy, table[table["metric"] == metric]
@@ -76,11 +71,6 @@ def views(analysis: SimulationAnalysis) -> dict[str, Shown | None]:
     ranks = {"Selected": _share("share_selected"), "Median rank": number("median_rank", 1)}
     add("selected", cohort | {"Top": "features"} | column, ranks | {"Mean importance": number("importance")})
     return found
-
-
-def _together(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:
-    """Equal keys together, in the order in which they first come."""
-    return rows.iloc[rows.groupby(list(keys), sort=False).ngroup().argsort(kind="stable")]
 
 
 def _summary_cells(table: pd.DataFrame, places: int) -> dict[str, Write]:

@@ -1,19 +1,16 @@
 """Which rows and columns of a sweep's tables the page shows, and how each cell is written."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import pandas as pd
 
+from gapfit.analysis.printed import fixed, p_value, percent
 from gapfit.analysis.sweep import SweepAnalysis
 from gapfit.analysis.sweep.scores import SIDES
 from gapfit.metrics import METRICS
-from gapfit.report.multiples import Row, grouped
-from gapfit.report.page import fixed, percent
-from gapfit.report.simulation_tables import Shown, p_value, without_repeats
-
-Cells = Mapping[str, Callable[[Row], str]]
-"""How to write a row's cell under each heading."""
+from gapfit.report.multiples import Row
+from gapfit.report.views import Shown, Write, across, in_order, interval, number, view
 
 _GROUPS = {"meta": "Meta-learner", "size": "Base learners", "base": "Base learner"}
 _MARKS = {"adequate": "\N{BLACK UP-POINTING TRIANGLE} ", "poor": "\N{BLACK DOWN-POINTING TRIANGLE} ", "": ""}
@@ -28,8 +25,8 @@ def _score_views(tables: Mapping[str, pd.DataFrame], metrics: list[str]) -> dict
     first, panel = metrics[0], {"Outcome": "panel"}
     chosen = {
         f"Training {METRICS[first].label}": number(f"training_{first}"),
-        "Validation (95% interval)": _interval(f"validation_{first}", "low", "high"),
-        "The stack's lead (95% interval)": _interval("lead", "lead_low", "lead_high"),
+        "Validation (95% interval)": interval(f"validation_{first}", "low", "high", 3),
+        "The stack's lead (95% interval)": interval("lead", "lead_low", "lead_high", 3),
         **{METRICS[name].label: number(f"validation_{name}") for name in metrics[1:]},
     }
     both = {METRICS[name].label: _sides(name) for name in metrics}
@@ -41,16 +38,16 @@ def _score_views(tables: Mapping[str, pd.DataFrame], metrics: list[str]) -> dict
         "contenders": view("contenders", tables["contenders"], panel | {"Contender": "contender"}, chosen),
         "choices": view("choices", picked, panel | {"Repeat": "repeat", "Features": "features"} | stack, both),
         "alone": view(
-            "alone", _in_order(tables["alone"], "panel", "learner"), panel | learner | {"Features": "features"}, both
+            "alone", in_order(tables["alone"], "panel", "learner"), panel | learner | {"Features": "features"}, both
         ),
     }
     for by, heading in _GROUPS.items():
         for name, rows in tables[f"by_{by}"].groupby("metric"):
             words = panel | {heading: by, "Features": "features"}
             cells = {"mean": _standing, "median (range)": _middle, "top, bottom fifth": _fifths}
-            found[f"by_{by}_{name}"] = across(f"by_{by}", _in_order(rows, "panel", by), words, "side", cells)
+            found[f"by_{by}_{name}"] = across(f"by_{by}", in_order(rows, "panel", by), words, "side", cells)
         rows = tables["correlations"][tables["correlations"]["by"].isin([by, "all"])]
-        rows = _in_order(rows.assign(metric=rows["metric"].map(lambda name: METRICS[name].label)), "panel")
+        rows = in_order(rows.assign(metric=rows["metric"].map(lambda name: METRICS[name].label)), "panel")
         words = panel | {heading: "group"}
         found[f"correlations_{by}"] = across("correlations", rows, words, "metric", {"": number("r", 2)})
     return found
@@ -83,49 +80,8 @@ def protocol_views(tables: Mapping[str, pd.DataFrame]) -> dict[str, Shown | None
     }
 
 
-def view(file: str, rows: pd.DataFrame, words: Mapping[str, str], cells: Cells) -> Shown | None:
-    """`words` are the headings and columns that name a row."""
-    lines = [
-        [*(_word(row[key]) for key in words.values()), *(write(row) for write in cells.values())]
-        for row in rows.to_dict("records")
-    ]
-    return Shown(file, [*words, *cells], len(words), without_repeats(lines, len(words) - 1)) if lines else None
-
-
-def across(file: str, rows: pd.DataFrame, words: Mapping[str, str], by: str, cells: Cells) -> Shown | None:
-    """A view with its `cells` once for each value of `by`."""
-    levels, named = list(rows[by].unique()), rows.assign(**{key: rows[key].map(_word) for key in words.values()})
-    headings = [
-        f"{level.capitalize() if level in SIDES else level} {name}".strip() for level in levels for name in cells
-    ]
-    lines = []
-    for names, found in grouped(named, *words.values()).items():
-        own = {row[by]: row for row in found}
-        lines.append(
-            [*names, *(write(own[level]) if level in own else "" for level in levels for write in cells.values())]
-        )
-    return Shown(file, [*words, *headings], len(words), without_repeats(lines, len(words) - 1)) if lines else None
-
-
-def _in_order(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:
-    """Equal keys together, in the order in which they first come."""
-    return rows.sort_values(list(keys), key=lambda values: pd.Series(pd.factorize(values)[0]), kind="stable")
-
-
-def _word(value: object) -> str:
-    return "" if value is None or value != value else str(value)
-
-
-def number(key: str, decimals: int = 3) -> Callable[[Row], str]:
-    return lambda row: fixed(row[key], decimals)
-
-
-def _sides(metric: str) -> Callable[[Row], str]:
+def _sides(metric: str) -> Write:
     return lambda row: " / ".join(fixed(row[f"{side}_{metric}"]) for side in SIDES)
-
-
-def _interval(key: str, low: str, high: str) -> Callable[[Row], str]:
-    return lambda row: fixed(row[key]) + ("" if math.isnan(row[low]) else f" ({fixed(row[low])} to {fixed(row[high])})")
 
 
 def _standing(row: Row) -> str:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from gapfit.analysis.printed import percent
 from gapfit.report.canvas import BLUE, GREY, INK, ORANGE, WIDTH, short_label
 from gapfit.report.multiples import Row, grouped
-from gapfit.report.page import percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -20,7 +20,7 @@ from gapfit.data.writing import write_atomically
 from gapfit.errors import InputError
 from gapfit.study.cohorts import Prepared
 from gapfit.study.entries import REFERENCE, Catalogue, Entry, with_defaults
-from gapfit.study.files import as_toml
+from gapfit.study.files import write_study
 from gapfit.study.review import review_cohort
 from gapfit.study.spec import Study
 from gapfit.study.tasks import Task
@@ -105,7 +105,7 @@ class Manifest(BaseModel):
     def write(self, folder: Path) -> None:
         """Write it, and study.toml for people to read and rerun."""
         write_atomically(folder / MANIFEST, json.dumps(self.model_dump()).encode())
-        write_atomically(folder / "study.toml", as_toml(self.study).encode())
+        write_study(self.study, folder / "study.toml")
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":

@@ -9,7 +9,7 @@ from gapfit.analysis.simulation.design import Design, Row, Section, Unsupported,
 from gapfit.analysis.simulation.digest import median_seconds
 from gapfit.analysis.simulation.phrases import condition_name, span
 from gapfit.analysis.simulation.series import Series
-from gapfit.analysis.simulation.summaries import ALPHA, adjust, complete
+from gapfit.analysis.simulation.summaries import complete, judge_corrected
 from gapfit.analysis.wording import series as listed
 from gapfit.stats.mean_difference import paired_t
 from gapfit.study.cohorts import APART
@@ -53,10 +53,7 @@ def of_imputers(design: Design) -> Section:
                 for other, theirs in errors.items()
                 if other != focus
             ]
-            adjust(family, "corrected_p", "corrected_p_holm")
-            for row in family:
-                way = "better" if row["difference"] < 0 else "worse"
-                row["verdict"] = way if row["corrected_p_holm"] < ALPHA else "inconclusive"
+            judge_corrected(family, better=-1)
             pairs += family
     if not rows:
         raise Unsupported("an arm with no learner, under a mechanism that hides numbers in the test rows")

@@ -15,7 +15,7 @@ from gapfit.analysis.simulation.changes import with_baseline
 from gapfit.analysis.simulation.design import COLUMN, Design, Panel, Row, Section, Unsupported, distinct, sign
 from gapfit.analysis.simulation.phrases import chance, decimals, fewer_repeats, tested_name
 from gapfit.analysis.simulation.series import Variant
-from gapfit.analysis.simulation.summaries import ALPHA, adjust
+from gapfit.analysis.simulation.summaries import judge_corrected
 from gapfit.analysis.wording import series
 from gapfit.stats.hierarchical import fit_hierarchical
 
@@ -35,10 +35,7 @@ def against_baseline(design: Design) -> Section:
             family.append(labels | {"metric": metric} | row)
             if labels["overall"] or metric == design.metric:
                 curves += [labels | {"metric": metric, "strategy": row["strategy"]} | point for point in curve]
-        adjust(family, "corrected_p", "corrected_p_holm")
-        for row in family:
-            way = "better" if sign(metric) * row["difference"] > 0 else "worse"
-            row["verdict"] = way if row["corrected_p_holm"] < ALPHA else "inconclusive"
+        judge_corrected(family, sign(metric))
         rows += family
     overall = [row for row in rows if row["overall"]]
     if not any(row["metric"] == design.metric for row in overall):

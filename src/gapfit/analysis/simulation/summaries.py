@@ -71,3 +71,11 @@ def adjust(family: Sequence[Row], raw: str = "p", adjusted: str = "p_holm") -> N
     p_values[made] = holm(p_values[made])
     for row, p_value in zip(family, p_values.tolist(), strict=True):
         row[adjusted] = p_value
+
+
+def judge_corrected(family: Sequence[Row], better: int) -> None:
+    """Give each row its overlap-corrected p-value after Holm, and a verdict. `better` is the sign of a gain."""
+    adjust(family, "corrected_p", "corrected_p_holm")
+    for row in family:
+        way = "better" if better * row["difference"] > 0 else "worse"
+        row["verdict"] = way if row["corrected_p_holm"] < ALPHA else "inconclusive"
