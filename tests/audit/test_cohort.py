@@ -241,3 +241,13 @@ def test_an_unnamed_first_column_is_never_a_predictor(cohort, labels, tmp_path):
     cohort.set_axis(labels).to_csv(tmp_path / "cohort.csv")
     audit = run(read_table(tmp_path / "cohort.csv"))
     assert (kinds(audit), audit.questions, audit.patients) == ({"row_id": "identifier"}, [], 600)
+
+
+def test_a_table_to_impute_keeps_its_constants_and_its_stray_zero(cohort):
+    table = cohort.assign(dose=[5, 5, -999] * 200, mark=["?", "?", None] * 200, sbp=[0, *cohort["sbp"][1:]])
+    audit = audit_cohort(table, CohortOptions(missing={"dose": -999}), to_impute=True)
+    assert ("dose" in audit.predictors, "mark" in audit.predictors) == (True, False)
+    assert [(question.column, question.codes) for question in audit.questions] == [("sbp", (0,))]
+    assert audit.predictors["sbp"][0] == 0
+    with pytest.raises(InputError, match="Both --ignore and --keep"):
+        audit_cohort(table, CohortOptions(drop="age", keep="age"), to_impute=True)

@@ -2,12 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gapfit.audit import CohortOptions, audit_cohort, profile_missingness
+from gapfit.audit import CohortOptions, Overview, audit_cohort
+
+
+def missingness(audit):
+    return Overview.of(audit).missingness
 
 
 def test_tables_agree_with_pandas(heart):
     options = CohortOptions(outcome="num", event=[1, 2, 3, 4], id="id", keep_all=True, keep="trestbps")
-    profile = profile_missingness(audit_cohort(heart, options), most_patterns=5)
+    profile = missingness(audit_cohort(heart, options))
     gaps = heart.drop(columns=["id", "num"]).isna()
     table = profile.by_column.set_index("column")
     assert table.index[0] == "ca"
@@ -15,8 +19,8 @@ def test_tables_agree_with_pandas(heart):
     assert table["share_events"].to_dict() == pytest.approx(gaps[heart["num"] > 0].mean().to_dict())
     assert table["share_non_events"].to_dict() == pytest.approx(gaps[heart["num"] == 0].mean().to_dict())
     counts = gaps.apply(lambda row: tuple(row.index[row]), axis=1).value_counts()
-    assert dict(zip(profile.patterns["columns"], profile.patterns["rows"], strict=True)) == dict(counts[:5])
-    assert (profile.other_patterns, profile.other_rows) == (len(counts) - 5, counts[5:].sum())
+    assert list(zip(profile.patterns["columns"], profile.patterns["rows"], strict=True))[:5] == [*counts[:5].items()]
+    assert (profile.other_patterns, profile.other_rows) == (len(counts) - 12, counts[12:].sum())
     assert profile.complete_rows == len(heart.dropna())
     assert profile.little.p < 0.001
     assert "thal" in profile.little_left_out
@@ -25,7 +29,7 @@ def test_tables_agree_with_pandas(heart):
 
 def test_a_complete_table_with_no_outcome_is_described(cohort):
     audit = audit_cohort(cohort)
-    profile = profile_missingness(audit)
+    profile = missingness(audit)
     assert (audit.outcome, audit.events, len(audit.strengths)) == (None, None, 0)
     assert profile.patterns.to_numpy().tolist() == [[(), 600, 1.0]]
     assert profile.by_column["share_events"].isna().all()
@@ -35,6 +39,6 @@ def test_a_complete_table_with_no_outcome_is_described(cohort):
 def test_neither_copies_nor_questioned_codes_inflate_littles_test(cohort, rng):
     gappy = cohort.assign(sbp=cohort["sbp"].mask(rng.random(600) < 0.2))
     coded = gappy.assign(sbp=gappy["sbp"].astype(object).fillna("?"))
-    expected = profile_missingness(audit_cohort(gappy)).little.statistic
+    expected = missingness(audit_cohort(gappy)).little.statistic
     for table in (pd.concat([gappy] * 3), coded):
-        assert np.isclose(profile_missingness(audit_cohort(table)).little.statistic, expected)
+        assert np.isclose(missingness(audit_cohort(table)).little.statistic, expected)

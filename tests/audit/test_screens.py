@@ -151,3 +151,26 @@ def test_real_zeros_and_extremes_pass(cohort, rng):
         "age": np.r_[99, np.clip(np.rint(rng.normal(70, 10, 599)), 30, 94)],
     }
     assert not run(cohort.assign(**real)).questions
+
+
+@pytest.mark.parametrize("drop", [[], ["los", "total_cost"]])
+def test_a_column_that_mirrors_the_length_or_cost_of_the_stay_is_questioned(cohort, rng, drop):
+    severity, noise = rng.normal(size=600), rng.normal(size=(4, 600))
+    los = np.ceil(np.exp(2 + 0.6 * severity + 0.4 * noise[0]))
+    cost = np.rint(900 * los * np.exp(0.3 * noise[1]))
+    table = cohort.assign(
+        los=los,
+        total_cost=cost,
+        order_day=np.where(rng.random(600) < 0.6, los, rng.integers(1, 5, 600)),
+        billed=np.rint(cost * np.exp(0.15 * noise[2])),
+        apache=np.rint(20 + 5 * severity),
+        days_ill=np.ceil(np.exp(2 + 0.6 * severity + 0.4 * noise[3])),
+        discharge_bmi=cohort["bmi"] - 0.1,
+    )
+    audit = audit_cohort(table, CohortOptions(outcome="y", drop=[*drop, "discharge_bmi"]))
+    asked = {question.column: question.message for question in audit.questions}
+    assert asked.keys() == {"los", "total_cost", "order_day", "billed"} - set(drop)
+    assert "it equals 'los' in" in asked["order_day"]
+    assert "rank correlation with 'total_cost'" in asked["billed"]
+    known = CohortOptions(outcome="y", keep=["los", "total_cost"], drop="discharge_bmi")
+    assert not audit_cohort(table, known).questions

@@ -10,22 +10,12 @@ import pandas as pd
 
 from gapfit.audit import CohortOptions, Question, audit_cohort
 from gapfit.audit.codes import code_question, probable_codes
-from gapfit.data.labels import (
-    TRUTHS,
-    blank_codes,
-    find_columns,
-    is_among,
-    label_key,
-    resolve_column,
-    values_named,
-    with_codes,
-)
+from gapfit.data.labels import blank_codes, find_columns, is_among, resolve_column, values_named, with_codes
 from gapfit.errors import InputError, listing
 from gapfit.impute.columnwise import ColumnwiseImputer
 from gapfit.options import option_text
 
 _MOST_LEVELS = 100
-_TICKS = ("", "x", "checked", "present", "positive")
 _REASONS = {
     "identifier": "an identifier",
     "free_text": "free text",
@@ -74,25 +64,12 @@ class Roles:
 
 def find_roles(frame: pd.DataFrame, options: CohortOptions) -> Roles:
     """Audit a table. A value that may be a code is neither trusted nor filled, so no question needs to stop it."""
-    try:
-        options = options.resolved(list(frame.columns))
-        given, settled = options.missing, [*options.drop, options.id]
-        constant = [name for name in frame if name not in settled and _is_constant_with_gaps(frame[name])]
-        options = options.model_copy(update={"keep": [*options.keep, *constant]})
-        declared = {name: with_codes(frame[name], codes) for name, codes in given.items()}
-        audit = audit_cohort(frame, options)
-    except InputError as error:
-        raise InputError(
-            str(error).replace("--drop", "--ignore").replace("No predictor", "No column to impute")
-        ) from None
+    audit = audit_cohort(frame, options, to_impute=True)
+    given = audit.options.missing
+    declared = {name: with_codes(frame[name], codes) for name, codes in given.items()}
     passed = {each.column: _REASONS[each.kind] for each in audit.findings if each.leaves_column_out}
     passed |= {each.column: _REASONS["padded"] for each in audit.questions if each.kind == "padded"}
-    questions = [each for each in audit.questions if each.codes]
-    for name, codes in audit.options.missing.items():
-        if strays := [code for code in codes if code not in declared.get(name, [])]:
-            message = f"Column {name!r} has a single 0, impossible in a living patient."
-            questions.append(Question(name, "missing_code", message, tuple(strays)))
-    questions = [each for each in questions if each.column not in passed]
+    questions = [each for each in audit.questions if each.codes and each.column not in passed]
     doubted: dict[Any, list[Any]] = {}
     for question in questions:
         doubted.setdefault(question.column, []).extend(question.codes)
@@ -135,15 +112,6 @@ def for_new_table(
         imputer.doubted[name] = [code for question in questions for code in question.codes]
         notes += map(_doubt, questions)
     return imputer, notes
-
-
-def _is_constant_with_gaps(cells: pd.Series) -> bool:
-    """Not a column of ticks, though: there a blank more likely means no than unknown."""
-    seen = cells.dropna()
-    if not 1 < len(seen) < len(cells) or seen.dtype.kind in "mM" or not (seen == seen.iloc[0]).all():
-        return False
-    key = label_key(seen.iloc[0])
-    return not TRUTHS.get(key) and key not in _TICKS
 
 
 def _doubt(question: Question) -> str:

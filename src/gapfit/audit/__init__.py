@@ -1,7 +1,6 @@
 """Checks of a cohort before anything is fitted, and a description of its gaps."""
 
 from gapfit.audit.cohort import audit_cohort
-from gapfit.audit.missingness import Missingness, profile_missingness
 from gapfit.audit.options import CohortOptions
 from gapfit.audit.overview import Overview
 from gapfit.audit.result import Audit, Finding, OpenQuestions, Question
@@ -10,10 +9,8 @@ __all__ = [
     "Audit",
     "CohortOptions",
     "Finding",
-    "Missingness",
     "OpenQuestions",
     "Overview",
     "Question",
     "audit_cohort",
-    "profile_missingness",
 ]

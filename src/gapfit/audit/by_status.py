@@ -1,5 +1,6 @@
 """A cohort described in all and by each patient's status, as in a paper's first two tables."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -37,14 +38,12 @@ class ByStatus:
         return [{"column": rows[i]["column"], "cells": rows[i : i + width]} for i in range(0, len(rows), width)]
 
 
-def describe_by_status(audit: Audit) -> ByStatus:
-    """Describe the predictors by status. Values that are questioned as codes enter no mean, and count as no gap."""
+def describe_by_status(audit: Audit, schema: Schema, coded: np.ndarray) -> ByStatus:
+    """Describe the `coded` predictors by status. Questioned codes enter no mean, and count as no gap."""
     groups = _groups(audit)
     members = np.array(list(groups.values()))
-    table = audit.without_doubted_codes
-    schema = Schema.learn(table)
     described = []
-    for column, values in zip(schema.columns, schema.encode(table).values.T, strict=True):
+    for column, values in zip(schema.columns, np.ascontiguousarray(coded.T), strict=True):
         observed = members & ~np.isnan(values)
         shown = _shown(observed, audit.groups)
         for level, series in _series(column, values, audit.groups).items():
@@ -52,11 +51,12 @@ def describe_by_status(audit: Audit) -> ByStatus:
                 row = {"column": column.name, "level": level, "status": status}
                 described.append(row | _summary(series[rows], column) if is_shown else row)
 
-    gaps, shown = audit.predictors.isna(), _shown(members, audit.groups)
+    gaps, shown = audit.predictors.isna().to_numpy(bool), _shown(members, audit.groups)
+    counts = np.array([gaps[rows].sum(axis=0) for rows in members])
     missing = [
-        (name, status, *((gaps[name][rows].sum(), gaps[name][rows].mean()) if is_shown else (np.nan, np.nan)))
-        for name in sorted(gaps.columns[gaps.any()], key=lambda name: -gaps[name].sum())
-        for status, rows, is_shown in zip(groups, members, shown, strict=True)
+        (audit.predictors.columns[j], status, *((count, count / size) if is_shown else (np.nan, np.nan)))
+        for j in np.argsort(-counts[0], kind="stable")[: np.count_nonzero(counts[0])]
+        for status, count, size, is_shown in zip(groups, counts[:, j], members.sum(axis=1), shown, strict=True)
     ]
     return ByStatus(
         pd.DataFrame({"status": list(groups), "rows": members.sum(axis=1)}),
@@ -80,8 +80,12 @@ def _groups(audit: Audit) -> dict[str, np.ndarray]:
 
 def _shown(members: np.ndarray, patients: np.ndarray) -> np.ndarray:
     """Which groups may be described. The first holds everyone, and the others divide it."""
-    sizes = np.array([np.count_nonzero(np.bincount(patients[rows])) for rows in members])
+    sizes = _patients_in(members, patients)
     return np.append(sizes[0] >= FEWEST_DESCRIBED, ~_too_small(sizes[1:]))
+
+
+def _patients_in(groups: Iterable[np.ndarray], patients: np.ndarray) -> np.ndarray:
+    return np.array([np.count_nonzero(np.bincount(patients[rows])) for rows in groups])
 
 
 def _too_small(sizes: np.ndarray) -> np.ndarray:
@@ -100,7 +104,7 @@ def _series(column: Column, values: np.ndarray, patients: np.ndarray) -> dict[st
     if not column.levels:
         return {"": values}
     levels = {str(level): values == code for code, level in enumerate(column.levels)}
-    rare = _too_small(np.array([len(np.unique(patients[rows])) for rows in levels.values()]))
+    rare = _too_small(_patients_in(levels.values(), patients))
     lines = {level: rows for (level, rows), is_rare in zip(levels.items(), rare, strict=True) if not is_rare}
     if rare.all():
         return {"": np.full(len(values), np.nan)}

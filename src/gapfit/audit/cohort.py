@@ -7,31 +7,34 @@ import numpy as np
 import pandas as pd
 
 from gapfit.audit.codes import code_question, probable_codes
-from gapfit.audit.leaks import leak_question
+from gapfit.audit.leaks import distinct_evidence, leak_question
 from gapfit.audit.options import CohortOptions
 from gapfit.audit.outcomes import read_outcome
 from gapfit.audit.patients import find_patients
 from gapfit.audit.result import Audit, Finding, FindingKind, Question
 from gapfit.audit.sites import audit_sites
 from gapfit.audit.strength import measure_strength, strength_table
-from gapfit.audit.unusable import examine, examine_predictor, padded_numbers
-from gapfit.data.column_meanings import names_a_measurement
-from gapfit.data.columns import Column
+from gapfit.audit.unusable import examine, examine_predictor, is_constant_with_gaps, padded_numbers
+from gapfit.data.column_meanings import names_a_measurement, names_a_total_of_the_stay
+from gapfit.data.columns import Column, read_numbers
 from gapfit.data.labels import find_columns, is_among, values_named
 from gapfit.data.outcome import Outcome
 from gapfit.errors import InputError, counted, listing
 
 
-def audit_cohort(frame: pd.DataFrame, options: CohortOptions | None = None, *, needs_horizon: bool = True) -> Audit:
+def audit_cohort(
+    frame: pd.DataFrame, options: CohortOptions | None = None, *, needs_horizon: bool = True, to_impute: bool = False
+) -> Audit:
     """Decide which rows and columns can be used, which rows are one patient, and what must be asked.
 
     Questions are returned, never raised. Input that cannot be used at all raises `InputError`.
     Unless it `needs_horizon`, a time with none gives an outcome over all of follow-up, whose horizon is infinite.
+    A table `to_impute` keeps a constant column that has gaps to fill, and none of its values is blanked unasked.
     """
     find_columns([], list(frame.columns))
     if frame.empty:
         raise InputError(f"The table has no {'columns' if len(frame) else 'rows'}. Give it a row per patient.")
-    options = (options or CohortOptions()).resolved(list(frame.columns))
+    options = (options or CohortOptions()).resolved(list(frame.columns), _drop_option(to_impute))
     if needs_horizon and options.time is not None and options.horizon is None:
         raise InputError(
             "--time needs the time by which the risk counts the event. Add --horizon T, in the unit of "
@@ -39,24 +42,29 @@ def audit_cohort(frame: pd.DataFrame, options: CohortOptions | None = None, *, n
         )
     # Plain names, or a numbered column would be quoted as np.int64(3).
     frame = frame.reset_index(drop=True).set_axis(pd.Index(list(frame.columns), dtype=object), axis=1)
-    audit = latest = _Pass(frame, options).run()
+    audit = latest = _Pass(frame, options, to_impute).run()
     if audit.predictors.shape[1] == 0:
         reasons = [finding.message for finding in audit.findings if finding.leaves_column_out]
-        raise InputError(" ".join(["No predictor is left.", *reasons[:10], "Add or --keep at least one."]))
+        lead = f"No {'column to impute' if to_impute else 'predictor'} is left."
+        raise InputError(" ".join([lead, *reasons[:10], "Add or --keep at least one."]))
     # One answer can raise another question, as when a blanked code shows a leak by missingness.
     new = latest.questions
     while new:
-        latest = _Pass(frame, latest.answered).run()
+        latest = _Pass(frame, latest.answered, to_impute).run()
         new = [question for question in latest.questions if question not in audit.questions]
         audit = replace(audit, questions=audit.questions + new)
     return audit
 
 
+def _drop_option(to_impute: bool) -> str:
+    return "--ignore" if to_impute else "--drop"
+
+
 class _Pass:
     """One reading of the table under one set of options."""
 
-    def __init__(self, frame: pd.DataFrame, options: CohortOptions) -> None:
-        self.frame, self.options = frame.copy(deep=False), options
+    def __init__(self, frame: pd.DataFrame, options: CohortOptions, to_impute: bool) -> None:
+        self.frame, self.options, self.to_impute = frame.copy(deep=False), options, to_impute
         self.findings: list[Finding] = []
         self.questions: list[Question] = []
 
@@ -78,18 +86,18 @@ class _Pass:
         ids = [each.column for each in patients.findings if each.leaves_column_out]
         self.questions = [each for each in self.questions if each.column not in ids]
         used = [j for j, column in enumerate(columns) if column.name not in ids]
-        cells = {name: each for name, each in cells.items() if name not in ids}
-        strengths = self._screen([columns[j] for j in used], values[:, used], outcome, patients.groups)
+        columns, values = [columns[j] for j in used], values[:, used]
+        predictors = pd.DataFrame({column.name: cells[column.name] for column in columns}, index=rows)
+        strengths = self._screen(columns, values, rows, outcome, patients.groups)
         within = None
         if (site := self.options.site) is not None:
-            coded = [(columns[j], values[:, j]) for j in used]
-            gaps = pd.DataFrame(cells, index=rows).isna().to_numpy(bool)
+            coded, gaps = list(zip(columns, values.T, strict=True)), predictors.isna().to_numpy(bool)
             within = audit_sites(self.frame.iloc[rows], site, self.findings, coded, gaps, outcome, patients.groups)
             self.findings += within.findings
             for question in within.questions:
                 self._ask(question)
         return Audit(
-            predictors=pd.DataFrame(cells, index=rows).reset_index(drop=True),
+            predictors=predictors.reset_index(drop=True),
             outcome=outcome,
             groups=patients.groups,
             rows=rows,
@@ -128,10 +136,11 @@ class _Pass:
         if (numbers := padded_numbers(given)) is not None:
             given = numbers
         codes = probable_codes(given)
-        strays = [code for code in codes if code.stray and not kept]
+        strays = [code for code in codes if code.stray and not (kept or self.to_impute)]
         doubted = [code for code in codes if code not in strays]
         gaps = [code.value for code in (strays if self._is_confirmed(name) else codes)]
         cells = given.mask(is_among(given, gaps)) if gaps else given
+        kept = kept or (self.to_impute and is_constant_with_gaps(cells))
         try:
             column, finding = examine_predictor(cells, kept)
         except InputError:
@@ -162,16 +171,21 @@ class _Pass:
             self._ask(Question(name, "padded", f"{lead}, so it may hold codes. {advice}"))
 
     def _screen(
-        self, columns: list[Column], values: np.ndarray, outcome: Outcome | None, groups: np.ndarray
+        self, columns: list[Column], values: np.ndarray, rows: np.ndarray, outcome: Outcome | None, groups: np.ndarray
     ) -> pd.DataFrame:
+        """Question each predictor that may give the outcome away, and return their strengths."""
         if outcome is None:
             return strength_table([], np.zeros(0, dtype=np.int64), [])
-        # A patient's further rows are no further evidence, unless the outcome changed.
-        rows = np.unique(4 * groups + outcome.strata, return_index=True)[1]
-        outcome, strengths = outcome.take(rows), []
+        distinct = distinct_evidence(outcome, groups)
+        outcome, strengths = outcome.take(distinct), []
+        totals = {
+            name: read_numbers(self.frame[name])[0][rows[distinct]]
+            for name in self.frame
+            if names_a_total_of_the_stay(name) and name != self.options.time and not self._is_confirmed(name)
+        }
         for column, coded in zip(columns, values.T, strict=True):
-            strengths.append(measure_strength(column, coded[rows], outcome))
-            if question := leak_question(column, coded[rows], outcome, strengths[-1]):
+            strengths.append(measure_strength(column, coded[distinct], outcome))
+            if question := leak_question(column, coded[distinct], outcome, strengths[-1], totals):
                 self._ask(question)
         return strength_table(columns, (~np.isnan(values)).sum(axis=0), strengths)
 
@@ -181,7 +195,8 @@ class _Pass:
         except TypeError:
             if name in self.options.drop:
                 return 0
-            raise InputError(f"Column {name!r} holds lists or the like. Give a cell one value, or --drop it.") from None
+            remedy = f"Give a cell one value, or {_drop_option(self.to_impute)} it."
+            raise InputError(f"Column {name!r} holds lists or the like. {remedy}") from None
         if coded.any():
             self.frame[name] = self.frame[name].mask(coded)
         return int(coded.sum())

@@ -1,11 +1,11 @@
 """Signs that a column gives the outcome away: in its values, its gaps or its name."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 
 import numpy as np
 from scipy.special import gammaincinv, gammaln, logsumexp
 
-from gapfit.audit.follow_up import follows_time
+from gapfit.audit.follow_up import follows_time, follows_total
 from gapfit.audit.result import Question, QuestionKind
 from gapfit.audit.strength import Strength, measure_strength, standard_error
 from gapfit.data.column_meanings import speaks_of_follow_up
@@ -25,17 +25,24 @@ _ENDINGS = {EVENT: "ever had the event", COMPETING: "had a competing event", CEN
 _Signs = Iterator[tuple[QuestionKind, str | None]]
 
 
-def leak_question(column: Column, values: np.ndarray, outcome: Outcome, strength: Strength) -> Question | None:
-    """The first sign of a leak in a column, if it shows any."""
+def distinct_evidence(outcome: Outcome, patients: np.ndarray) -> np.ndarray:
+    """The rows to screen. A patient's further rows are no further evidence, unless the outcome changed."""
+    return np.unique(4 * patients + outcome.strata, return_index=True)[1]
+
+
+def leak_question(
+    column: Column, values: np.ndarray, outcome: Outcome, strength: Strength, totals: Mapping[Hashable, np.ndarray]
+) -> Question | None:
+    """The first sign of a leak in a column, if it shows any. `totals` are any lengths and costs of the stay."""
     for kind, fact in _signs(column, values, outcome, strength):
         if fact:
             return Question(column.name, kind, f"Column {column.name!r} may give the outcome away: {fact}.")
+    lead = f"Column {column.name!r} may not be known at the time of prediction"
     if speaks_of_follow_up(column.name):
-        message = (
-            f"Column {column.name!r} may not be known at the time of prediction: "
-            "its name speaks of follow-up, death or the end of a stay."
-        )
-        return Question(column.name, "leak_name", message)
+        return Question(column.name, "leak_name", f"{lead}: its name speaks of follow-up, death or the end of a stay.")
+    for name, total in totals.items():
+        if fact := follows_total(column, values, name, total):
+            return Question(column.name, "leak_values", f"{lead}: {fact}, and {name!r} is known only after the stay.")
     return None
 
 

@@ -26,12 +26,14 @@ class Likeness:
 
     def __init__(self, columns: list[Column], values: np.ndarray) -> None:
         self.names = [column.name for column in columns]
-        self.ranks = pd.DataFrame(values).rank(pct=True).to_numpy(float)
+        self.ranks = np.ascontiguousarray(pd.DataFrame(values).rank(pct=True), dtype=float)
+        self.is_shared = np.array([names_something_shared(name) for name in self.names], dtype=bool)
         self.nominal = np.array([column.kind == "nominal" for column in columns], dtype=bool)
         self.fine = (pd.DataFrame(values).nunique().to_numpy() > FINE_VALUES) & ~self.nominal
         # Rows are paired at random within a group, or a sorted file would make any group look alike.
         self.shuffled = np.random.default_rng(0).permutation(len(values))
-        self.usual = _mean(self._distances(self.shuffled))
+        distances, seen = self._distances(self.shuffled)
+        self.usual = distances.sum(axis=0) / seen.sum(axis=0).clip(1)
 
     def evidence(self, name: Hashable, keys: np.ndarray, is_label: bool) -> float:
         """Bits of evidence that `keys`, numbered in the column's order, are patients; 0 with too few.
@@ -44,7 +46,7 @@ class Likeness:
         order = self.shuffled[np.argsort(keys[self.shuffled], kind="stable")]
         order = order[keys[order] >= 0]
         # Agreeing on the site shows a trait of the site, such as its beds, as well as it shows a patient.
-        others = np.array([other != name and not names_something_shared(other) for other in self.names], dtype=bool)
+        others = np.array([other != name for other in self.names], dtype=bool) & ~self.is_shared
         bits = self._bits(order, np.diff(keys[order]) == 0) * others
         if bits.any():
             bits[self._sources(keys, order, others)] = 0
@@ -55,18 +57,23 @@ class Likeness:
             enough = bits.sum() >= (_BITS / 2 if is_label else _BITS)
         return float(bits.sum()) if enough else 0.0
 
-    def _distances(self, order: np.ndarray) -> np.ndarray:
-        steps = np.diff(self.ranks[order], axis=0) ** 2
-        steps[:, self.nominal] = np.sign(steps[:, self.nominal])
-        return steps
+    def _distances(self, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From each row to the next, in each predictor, with 0 for a gap; and which pairs have no gap."""
+        steps = np.diff(self.ranks.take(order, axis=0), axis=0)
+        seen = ~np.isnan(steps)
+        np.fmax(np.square(steps, out=steps), 0, out=steps)
+        # Ranks lie between 0 and 1, so this turns any difference between two levels into 1.
+        return np.ceil(steps, out=steps, where=self.nominal), seen
 
     def _bits(self, order: np.ndarray, same: np.ndarray) -> np.ndarray:
         """For each predictor, how many times its spread halves from neighbouring groups to one group."""
-        distances = self._distances(order)
-        within, between = distances[same], distances[~same]
-        near, far = _mean(within), _mean(between)
-        variance = _mean((distances - _mean(distances)) ** 2)
-        error = np.sqrt(variance * (1 / _count(within) + 1 / _count(between)))
+        distances, seen = self._distances(order)
+        kinds = np.array([same, ~same], dtype=float)
+        sums, pairs = kinds @ distances, kinds @ seen
+        near, far = sums / pairs.clip(1)
+        every = pairs.sum(axis=0).clip(1)
+        variance = (np.einsum("ij,ij->j", distances, distances) / every - (sums.sum(axis=0) / every) ** 2).clip(0)
+        error = np.sqrt(variance * (1 / pairs.clip(1)).sum(axis=0))
         # The floor keeps a column in step with the key, such as the same age in months, from counting.
         ratio = far / (near + self.usual / 100 + 1e-12)
         clear = (ratio > 1.4) & (far - near > 3 * error) & (far > self.usual / 4)
@@ -89,11 +96,3 @@ class Likeness:
         if noise > target.var() / 2:
             return np.zeros(0, dtype=np.intp)
         return np.flatnonzero(others)[(slopes**2 > 9 * noise * (inverse**2).sum(axis=1))[1:]]
-
-
-def _count(table: np.ndarray) -> np.ndarray:
-    return (~np.isnan(table)).sum(axis=0).clip(1)
-
-
-def _mean(table: np.ndarray) -> np.ndarray:
-    return np.nansum(table, axis=0) / _count(table)

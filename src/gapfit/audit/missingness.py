@@ -9,9 +9,10 @@ import pandas as pd
 from gapfit.audit.result import Audit
 from gapfit.audit.small_table import Table
 from gapfit.audit.strength import gap_shares
-from gapfit.data.columns import learn_column
+from gapfit.data.schema import Schema
 from gapfit.stats.little import LittleTest, little_test
 
+_MOST_PATTERNS = 12
 _CAVEAT = "It cannot tell missing at random from missing not at random."
 
 
@@ -49,8 +50,8 @@ class Missingness:
         return f"Little's test, on {len(test.used)} columns: {figures}. {reading} {_CAVEAT}"
 
 
-def profile_missingness(audit: Audit, most_patterns: int = 12) -> Missingness:
-    """Describe the gaps in an audited cohort, listing its `most_patterns` commonest patterns."""
+def profile_missingness(audit: Audit, schema: Schema, coded: np.ndarray) -> Missingness:
+    """Describe the gaps in an audited cohort. `coded` are its predictors, with questioned codes as gaps."""
     names = pd.Series(list(audit.predictors.columns), dtype=object)
     gaps = audit.predictors.isna().to_numpy(bool)
     by_column = pd.DataFrame({"column": names, "missing": gaps.sum(axis=0), "share": gaps.mean(axis=0)})
@@ -58,7 +59,7 @@ def profile_missingness(audit: Audit, most_patterns: int = 12) -> Missingness:
     by_column[["share_events", "share_non_events"]] = np.array(shares)
 
     _, first, counts = np.unique(np.packbits(gaps, axis=1), axis=0, return_index=True, return_counts=True)
-    commonest = np.argsort(-counts, kind="stable")[:most_patterns]
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]
     patterns = pd.DataFrame(
         {
             "columns": [tuple(names[gaps[row]]) for row in first[commonest]],
@@ -66,7 +67,7 @@ def profile_missingness(audit: Audit, most_patterns: int = 12) -> Missingness:
             "share": counts[commonest] / len(gaps),
         }
     )
-    little, left_out = _little(audit)
+    little, left_out = _little(schema, coded, audit.groups)
     return Missingness(
         by_column=by_column.sort_values("missing", ascending=False, kind="stable", ignore_index=True),
         patterns=patterns,
@@ -79,14 +80,8 @@ def profile_missingness(audit: Audit, most_patterns: int = 12) -> Missingness:
     )
 
 
-def _little(audit: Audit) -> tuple[LittleTest, list[Hashable]]:
+def _little(schema: Schema, coded: np.ndarray, patients: np.ndarray) -> tuple[LittleTest, list[Hashable]]:
     """The test on each patient's first row, as it assumes independent rows."""
-    table = audit.without_doubted_codes.iloc[np.unique(audit.groups, return_index=True)[1]]
-    values = np.zeros(table.shape)
-    for j, (_, cells) in enumerate(table.items()):
-        column = learn_column(cells)
-        # The codes of an unordered category have no mean; left constant, the column is passed over.
-        unordered = column.kind in ("nominal", "text")
-        values[:, j] = np.where(cells.isna(), np.nan, 0.0) if unordered else column.encode(cells)[0]
-    test = little_test(values)
-    return test, [name for j, name in enumerate(table) if test.used and j not in test.used]
+    # The codes of an unordered category have no mean; made constant, the column is passed over.
+    test = little_test(coded[np.unique(patients, return_index=True)[1]] * ~schema.layout.nominal)
+    return test, [name for j, name in enumerate(schema.names) if test.used and j not in test.used]

@@ -50,8 +50,11 @@ class CohortOptions(BaseModel):
     encoding: str | None = None
     """The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
 
-    def resolved(self, columns: Sequence[Hashable]) -> "CohortOptions":
-        """The same options with names spelled as in the table. Contradictions are an error."""
+    def resolved(self, columns: Sequence[Hashable], drop_option: str = "--drop") -> "CohortOptions":
+        """The same options with names spelled as in the table. Contradictions are an error.
+
+        `drop_option` is the name by which the user knows `drop`.
+        """
 
         def spelled(name: Hashable, role: str) -> Any:
             return None if name is None else _plain(resolve_column(name, columns, role))
@@ -68,9 +71,9 @@ class CohortOptions(BaseModel):
             ("--outcome", "--time", {outcome} & {time}),
             ("--time", "--id", {time} & {patient}),
             ("--outcome", "--id", {outcome} & {patient}),
-            ("--outcome", "--drop", {outcome} & set(drop)),
+            ("--outcome", drop_option, {outcome} & set(drop)),
             ("--id", "--keep", {patient} & set(keep)),
-            ("--drop", "--keep", set(drop) & set(keep)),
+            (drop_option, "--keep", set(drop) & set(keep)),
             ("--outcome", "--site", {outcome} & {site}),
             ("--time", "--site", {time} & {site}),
             ("--id", "--site", {patient} & {site}),
@@ -78,8 +81,8 @@ class CohortOptions(BaseModel):
         ]:
             if names := sorted(shared - {None}, key=str):
                 raise InputError(f"Both {first} and {second} name {listing(names)}. Give a column one role.")
-        update = {"outcome": outcome, "time": time, "id": patient, "drop": drop, "keep": keep, "missing": {}}
-        options = self.model_copy(update=update | {"site": site})
+        update = {"outcome": outcome, "time": time, "id": patient, "drop": drop, "keep": keep, "site": site}
+        options = self.model_copy(update=update | {"missing": {}})
         for name, codes in self.missing.items():
             options = options.with_missing(spelled(name, "a column with missing codes"), codes)
         return options

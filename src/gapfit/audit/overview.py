@@ -54,11 +54,12 @@ class Overview:
     def of(cls, audit: Audit) -> "Overview":
         predictors = audit.without_doubted_codes
         schema = Schema.learn(predictors)
+        values = schema.encode(predictors).values
         made: dict[str, Any] = {
-            "predictors": _describe(predictors, schema),
+            "predictors": _describe(schema, values),
             "parameters": sum(len(each.levels) - 1 if each.kind == "nominal" else 1 for each in schema.columns),
-            "missingness": profile_missingness(audit),
-            "by_status": describe_by_status(audit),
+            "missingness": profile_missingness(audit, schema, values),
+            "by_status": describe_by_status(audit, schema, values),
             "by_site": audit.by_site,
         }
         if isinstance(audit.outcome, TimeToEvent):
@@ -81,10 +82,10 @@ def _follow_up(outcome: TimeToEvent) -> dict[str, Any]:
     }
 
 
-def _describe(predictors: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+def _describe(schema: Schema, values: np.ndarray) -> pd.DataFrame:
     rows = []
-    for column, values in zip(schema.columns, schema.encode(predictors).values.T, strict=True):
-        seen = pd.Series(values).dropna()
+    for column, cells in zip(schema.columns, values.T, strict=True):
+        seen = cells[~np.isnan(cells)]
         row = {"column": column.name, "kind": column.kind, "observed": len(seen)}
         if len(seen) < FEWEST_DESCRIBED:
             rows.append(row)
@@ -92,5 +93,5 @@ def _describe(predictors: pd.DataFrame, schema: Schema) -> pd.DataFrame:
             counts = np.bincount(seen.astype(int))
             rows.append(row | {"level": str(column.levels[counts.argmax()]), "share": counts.max() / len(seen)})
         else:
-            rows.append(row | {"mean": seen.mean(), "sd": seen.std()})
+            rows.append(row | {"mean": seen.mean(), "sd": seen.std(ddof=1)})
     return pd.DataFrame(rows, columns=["column", "kind", "observed", "mean", "sd", "level", "share"])

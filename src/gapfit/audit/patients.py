@@ -20,7 +20,7 @@ from gapfit.data.column_meanings import (
     privacy_of,
 )
 from gapfit.data.columns import Column, read_numbers
-from gapfit.errors import InputError
+from gapfit.errors import InputError, counted
 
 _MOST_VISITS = 10
 _TOGETHER = "Each patient's rows stay on one side of every split."
@@ -60,7 +60,7 @@ def find_patients(
         if rows:
             message = (
                 f"{rows:,} rows agree with another on every predictor, or on all but one, beyond plausible chance, "
-                f"and were taken as copies of {_patients(patients)}. {_TOGETHER}"
+                f"and were taken as copies of {counted(patients, 'patient')}. {_TOGETHER}"
             )
             findings.append(Finding("duplicates", None, message))
     groups = joined(len(table), links)
@@ -165,9 +165,5 @@ def _best_id(table: pd.DataFrame, labels: list[Hashable], keys: list[Hashable]) 
 
 def _repeats(name: Hashable, keys: np.ndarray, why: str) -> Finding:
     rows, patients = shared(keys)
-    message = f"Column {name!r} repeats: {rows:,} rows belong to {_patients(patients)}.{why} {_TOGETHER}"
+    message = f"Column {name!r} repeats: {rows:,} rows belong to {counted(patients, 'patient')}.{why} {_TOGETHER}"
     return Finding("repeated_id", name, message)
-
-
-def _patients(count: int) -> str:
-    return "1 patient" if count == 1 else f"{count:,} patients"

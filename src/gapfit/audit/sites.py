@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.audit.grouping import FEWEST_NAMED, NOT_RECORDED, RARER, BySite, Grouping, read_sites
-from gapfit.audit.leaks import leak_question
+from gapfit.audit.leaks import distinct_evidence, leak_question
 from gapfit.audit.result import Finding, Question
 from gapfit.audit.strength import Strength, measure_strength
 from gapfit.data.columns import Column, learn_column, read_numbers
@@ -150,20 +150,16 @@ def _hidden_leaks(
 ) -> Iterator[tuple[str, Question, Strength]]:
     """Each sign of a leak at one site, in a column that shows none in the whole cohort."""
 
-    def evidence(rows: np.ndarray) -> np.ndarray:
-        # A patient's further rows are no further evidence, unless the outcome changed.
-        return rows[np.unique((4 * patients + outcome.strata)[rows], return_index=True)[1]]
-
     def sign(column: Column, values: np.ndarray, rows: np.ndarray) -> tuple[Question, Strength] | None:
         if np.isnan(values[rows]).all():
             return None
         strength = measure_strength(column, values[rows], outcome.take(rows))
-        question = leak_question(column, values[rows], outcome.take(rows), strength)
+        question = leak_question(column, values[rows], outcome.take(rows), strength, totals={})
         return (question, strength) if question and question.kind != "leak_name" else None
 
-    everyone = evidence(np.arange(len(patients)))
+    everyone = distinct_evidence(outcome, patients)
     for label, members in sites.members().items():
-        rows = evidence(members)
+        rows = members[distinct_evidence(outcome.take(members), patients[members])]
         if min(outcome.cases[rows].sum(), outcome.controls[rows].sum()) >= FEWEST_NAMED:
             for column, values in coded:
                 if (found := sign(column, values, rows)) and not sign(column, values, everyone):

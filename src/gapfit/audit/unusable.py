@@ -1,5 +1,7 @@
 """Columns that are no predictors: identifiers, free text, dates, constants."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -14,9 +16,11 @@ from gapfit.data.column_meanings import (
     names_something_shared,
 )
 from gapfit.data.columns import Column, learn_column, read_numbers
+from gapfit.data.labels import TRUTHS, label_key
 
 _MOST_LEVELS = 100
 _FEW_LEVELS = 10
+_TICKS = ("", "x", "checked", "present", "positive")
 
 
 def examine(cells: pd.Series, kept: bool) -> tuple[pd.Series, Column | None, Finding | None]:
@@ -56,6 +60,15 @@ def examine_predictor(cells: pd.Series, kept: bool) -> tuple[Column | None, Find
         )
         return None, Finding("date", cells.name, message)
     return column, finding
+
+
+def is_constant_with_gaps(cells: pd.Series) -> bool:
+    """Whether its one value may fill its gaps. Not in a column of ticks, where a blank more likely means no."""
+    seen = cells.dropna()
+    if not 1 < len(seen) < len(cells) or seen.dtype.kind in "mM" or not (seen == seen.iloc[0]).all():
+        return False
+    key = label_key(seen.iloc[0])
+    return not TRUTHS.get(key) and key not in _TICKS
 
 
 def padded_numbers(cells: pd.Series) -> pd.Series | None:
@@ -119,8 +132,9 @@ def _doubt_once_learned(cells: pd.Series, column: Column) -> tuple[FindingKind, 
 
 
 def _mostly(distinct: np.ndarray, pattern: str, share: float = 0.8) -> bool:
-    text = pd.Series(np.asarray(distinct[:200], dtype=object)).astype(str).str.strip()
-    return bool(text.str.fullmatch(pattern, case=False).mean() >= share)
+    # Not by pandas, which would have Arrow compile the long pattern for dates again for every column.
+    found = [bool(re.fullmatch(pattern, str(text).strip(), re.IGNORECASE)) for text in distinct[:200]]
+    return bool(np.mean(found) >= share)
 
 
 def _are_serial_labels(distinct: np.ndarray) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from functools import lru_cache
 
 from gapfit.data.grid import ROW_LABEL
 
@@ -28,14 +29,17 @@ _SHARED = re.compile(
 )
 
 _SPAN = r"time|days?|weeks?|months?|years?|yrs?"
+_STAY = (
+    r"\b([shi]|icu|hosp)?los\b|length ?of ?stay|\b(hospital|icu) stay\b|\b(time|days) in (hospital|icu)\b"
+    r"|\bcharges\b|\btot(al)? ?co?sts?\b"
+)
 _LATER = re.compile(
     r"death|deceased|mortality|\b(hosp|is)?(dead|died)\b(?! space)"
     r"|\b(dth|dod|(hosp|icu)?mort|alive|expired?|fatal|autopsy)\b"
     r"|surviv|\bsurv(time)?\b|follow ?up|\bfup\b|\bcensor|\bcens\b|\bvital ?stat|\breadmi[st]"
-    r"|\bdischarg|\bdisposition\b|\b([shi]|icu|hosp)?los\b|length ?of ?stay|\b(hospital|icu) stay\b"
+    rf"|\bdischarg|\bdisposition\b|{_STAY}"
     r"|\b(outcome|endpoint|pfs|dfs|rfs|tte)\b|\b(time|days|months) to (event|relapse|recurrence|progression)"
-    r"|\blast (contact|seen)\b|\bcharges\b|\btot(al)? ?co?sts?\b"
-    rf"|\b(fu|os|event) ?({_SPAN}|status)\b|\b({_SPAN}) ?(fu|os)\b|\b(time|days) in (hospital|icu)\b"
+    rf"|\blast (contact|seen)\b|\b(fu|os|event) ?({_SPAN}|status)\b|\b({_SPAN}) ?(fu|os)\b"
     rf"|^((d|t|obs) ?)?time( (in )?({_SPAN}))?$|^(days|event|status|os|fu|os event)$"
 )
 _EARLIER = re.compile(
@@ -57,6 +61,7 @@ _AMOUNT = re.compile(
 )
 
 
+@lru_cache(maxsize=16_384, typed=True)
 def _words(name: Hashable) -> str:
     """'AgeAtDeath', 'age.at.death' and 'AGE_AT_DEATH' all give 'age at death'."""
     return " ".join(_WORD.findall(str(name))).lower()
@@ -102,6 +107,11 @@ def names_a_date(name: Hashable) -> bool:
 def speaks_of_follow_up(name: Hashable) -> bool:
     """Whether the name tells of death, follow-up or the end of a stay, and not of the patient's history."""
     return bool(_LATER.search(_words(name))) and not _EARLIER.search(_words(name))
+
+
+def names_a_total_of_the_stay(name: Hashable) -> bool:
+    """Whether the name is that of this stay's length or cost, which is known only at its end."""
+    return bool(re.search(_STAY, _words(name))) and not _EARLIER.search(_words(name))
 
 
 def names_an_amount(name: Hashable) -> bool:
