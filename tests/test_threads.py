@@ -34,8 +34,8 @@ def test_items_run_side_by_side_and_come_back_in_order(two_cores):
 def test_a_limit_on_blas_a_small_job_or_a_limit_on_memory_means_one_thread(two_cores):
     with threadpool_limits(1):
         used = in_threads(thread_after_a_pause, range(4))
-    used += in_threads(thread_after_a_pause, range(4), large=False)
-    used += in_threads(thread_after_a_pause, range(4), at_once=1)
+    used += in_threads(thread_after_a_pause, range(4), cells=100)
+    used += in_threads(thread_after_a_pause, range(4), cells=10**8)
     assert set(used) == {threading.get_ident()}
 
 
@@ -85,7 +85,7 @@ def test_ctrl_c_stops_a_helper_in_the_middle_of_its_item(two_cores):
         if threading.get_ident() == caller:
             raise KeyboardInterrupt
         for step in range(2000):
-            steps.extend(in_threads(thread_after_a_pause, [step], large=False))
+            steps.extend(in_threads(thread_after_a_pause, [step], cells=100))
 
     with pytest.raises(KeyboardInterrupt):
         in_threads(work, range(2))

@@ -12,13 +12,16 @@ from functools import cache
 from threading import Event, Lock, Semaphore
 from typing import Any, TypeVar
 
+import numpy as np
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MANY_ROWS = 2_000
-"""With fewer, a step is so short that threads would mostly wait for the interpreter."""
-BLOCK_ROWS = 16_000
-_MOST_THREADS = 64
+MANY_CELLS = 30_000
+"""In a smaller table, a step is so short that threads would mostly wait for the interpreter."""
+_MOST_CELLS_AT_ONCE = 60_000_000
+_MOST_THREADS = 16
+_BLOCK_ROWS = 8_000
 
 _interrupted: ContextVar[Event | None] = ContextVar("interrupted", default=None)
 
@@ -60,29 +63,33 @@ one_blas_thread = _Cores().taken
 """Within this context BLAS has one thread, and `in_threads` has those that BLAS had."""
 
 
-def in_threads(
-    work: Callable[[Item], Result], items: Iterable[Item], large: bool = True, at_once: int = _MOST_THREADS
-) -> list[Result]:
-    """`[work(item) for item in items]`, with the help of any idle cores if the job is `large`.
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item], cells: int = MANY_CELLS) -> list[Result]:
+    """`[work(item) for item in items]`, with the help of any idle cores.
 
-    Calls may be nested: an inner one gets the cores that the outer leaves idle. `at_once` limits the items in
-    progress, and so their memory. The first item to fail, in their order, raises its error.
+    Each item works on a table of so many `cells`: a small one gets no help, and of huge ones few are in memory at
+    once. An inner call gets the cores that the outer leaves idle. Of the items that fail, the earliest raises.
     """
     interrupted = _interrupted.get()
     if interrupted and interrupted.is_set():
         raise KeyboardInterrupt
-    if not large:
+    if cells < MANY_CELLS:
         return [work(item) for item in items]
     with one_blas_thread() as idle:
-        return _Job(work, items, idle, interrupted or Event()).run(at_once)
+        return _Job(work, items, idle, interrupted or Event()).run(min(_MOST_CELLS_AT_ONCE // cells, _MOST_THREADS))
 
 
-def in_blocks(work: Callable[[slice], Result], rows: int, size: int = BLOCK_ROWS) -> list[Result]:
+def in_blocks(work: Callable[[slice], Result], rows: int, size: int = _BLOCK_ROWS) -> list[Result]:
     """`work` on each of some even slices of the rows. They follow from `rows` and `size` alone, never the cores."""
     if rows <= size:
-        return [work(slice(0, rows))]
+        return in_threads(work, [slice(0, rows)], cells=0)
     count = -(-rows // size)
     return in_threads(work, [slice(rows * block // count, rows * (block + 1) // count) for block in range(count)])
+
+
+def joined(work: Callable[[slice], np.ndarray], rows: int, size: int = _BLOCK_ROWS) -> np.ndarray:
+    """The arrays of `in_blocks`, end to end."""
+    blocks = in_blocks(work, rows, size)
+    return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
 
 
 class _Job:

@@ -21,17 +21,16 @@ from gapfit.errors import DataWarning, InputError, listing
 from gapfit.registry import MOST_DRAWS, check_settings
 from gapfit.seeds import resolve_seed
 from gapfit.storable import Storable, require
-
-_BLOCK_ROWS = 20_000
+from gapfit.threads import in_blocks, in_threads, one_blas_thread
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
     """Fitted once on training rows, then replayed on new rows one patient at a time.
 
-    A subclass implements `_fit` and `_fill` on float matrices, and takes `clip` and `random_state`.
+    A subclass implements `learn` and `fill` on float matrices.
     """
 
-    summary: ClassVar[str]
+    summary: ClassVar[str] = "An imputer supplied by the analyst."
     """One line for a reader of the report."""
     complexity: ClassVar[int] = 2
     """0 for a constant per column, 1 for regressions, 2 for anything harder to write down."""
@@ -39,22 +38,24 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
     """Whether `m=1` is a method of its own, which `+single` then means, rather than the first of the draws."""
     uses_ranking: ClassVar[bool] = False
     """Whether it makes use of `ranking_`."""
+    _clips_itself: ClassVar[bool] = False
+    """Whether its draws come with the observed cells intact and, under `clip`, with possible values in the gaps."""
 
-    clip: bool
-    random_state: Any
+    clip: bool = True
+    random_state: Any = None
     columns_: list[Any]
 
-    def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
+    def learn(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
         """Learn from training rows, and return their completed draws. `layout_` and `_groups` are set."""
         raise NotImplementedError
 
-    def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
+    def fill(self, values: np.ndarray, draw: int) -> np.ndarray:
         """One completed copy of new rows, each depending on that row alone."""
         raise NotImplementedError
 
     def _fill_steadily(self, values: np.ndarray, draw: int) -> np.ndarray:
-        """As `_fill`, where only the average over all draws matters, and it should not jump with the inputs."""
-        return self._fill(values, draw)
+        """As `fill`, where only the average over all draws matters, and it should not jump with the inputs."""
+        return self.fill(values, draw)
 
     @property
     def n_draws(self) -> int:
@@ -63,8 +64,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
 
     @property
     def holds_rows(self) -> bool:
-        """Whether the fitted imputer keeps training patients' rows."""
-        return False
+        """Whether the fitted imputer keeps training patients' rows. One from outside gapfit may, until it denies it."""
+        return not type(self).__module__.startswith("gapfit.")
 
     def fit_matrix(
         self,
@@ -89,7 +90,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
         needed = np.ones(values.shape[1], dtype=bool) if needed is None else needed
         self._groups = np.arange(len(values)) if groups is None else groups
         try:
-            draws = self._fit(values, seed, needed)
+            with one_blas_thread():
+                draws = self.learn(values, seed, needed)
             # Each is let go as soon as its finished copy is made.
             return [self._finish(values, draws.pop(0)) for _ in range(len(draws))]
         finally:
@@ -97,14 +99,16 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
 
     def fill_matrix(self, values: np.ndarray, draws: int | None = None, steady: bool = False) -> list[np.ndarray]:
         """The completed draws of new rows: all of them, or the first `draws`. `steady` is for pooled risks."""
-        count, fill = draws or self.n_draws, self._fill_steadily if steady else self._fill
+        count, fill = draws or self.n_draws, self._fill_steadily if steady else self.fill
         check_draws(count, values.size)
         if not np.isnan(values).any():
             return [values.copy() for _ in range(count)]
-        return [self._finish(values, fill(values, draw)) for draw in range(count)]
+        return in_threads(lambda draw: self._finish(values, fill(values, draw)), range(count), values.size)
 
     def _finish(self, values: np.ndarray, filled: np.ndarray) -> np.ndarray:
-        return gaps_filled(values, filled, self.layout_.possible) if self.clip else filled
+        if self.clip and not self._clips_itself:
+            return gaps_filled(values, filled, self.layout_.possible)
+        return np.ascontiguousarray(filled)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from training rows. `y` is ignored: an imputer never sees the outcome."""
@@ -168,8 +172,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
         if not schema.columns:
             raise InputError("Every column holds identifiers or free text. Give numbers or categories to impute.")
         encoded = schema.encode(frame)
-        observed = np.count_nonzero(~np.isnan(encoded.values), axis=0)
-        if len(frame) > 1 and (once := [schema.names[j] for j in np.flatnonzero(observed == 1)]):
+        constant = np.flatnonzero(schema.layout.low == schema.layout.high)
+        once = [schema.names[j] for j in constant if np.count_nonzero(~np.isnan(encoded.values[:, j])) == 1]
+        if once and len(frame) > 1:
             _warn(f"Column {listing(once)} has only one value in the training rows; its gaps all get that value.")
         self.schema_ = schema
         return encoded
@@ -184,7 +189,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
     def _flag(self, frame: pd.DataFrame, encoded: Encoded) -> None:
         if unknown := self.schema_.unknown_categories(frame, encoded):
             _warn(f"Categories that training never saw are kept, but inform no imputation: {unknown}.")
-        blank = np.flatnonzero(np.isnan(encoded.values).all(axis=1))
+        blank = np.flatnonzero(np.isnan(encoded.values[:, 0]))
+        blank = blank[np.isnan(encoded.values[blank]).all(axis=1)]
         if len(blank) and encoded.values.shape[1] > 1:
             _warn(
                 f"Nothing is observed in the row at position {listing(blank.tolist())}; "
@@ -210,10 +216,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, Storable):
 
 def gaps_filled(values: np.ndarray, filled: np.ndarray, adjust: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """A copy of `values` with `adjust(filled)` in its gaps, made in blocks to spare a large table's memory."""
-    completed = values.astype(float, order="C")
-    for start in range(0, len(values), _BLOCK_ROWS):
-        rows = slice(start, start + _BLOCK_ROWS)
-        np.copyto(completed[rows], adjust(filled[rows]), where=np.isnan(values[rows]))
+    completed = np.empty(values.shape)
+
+    def complete(rows: slice) -> None:
+        completed[rows] = np.where(np.isnan(values[rows]), adjust(filled[rows]), values[rows])
+
+    in_blocks(complete, len(values))
     return completed
 
 

@@ -61,7 +61,7 @@ class BestImputer(Imputer):
         made = {name: make_imputer(name, clip=self.clip) for name in names}
         return {name: each.set_params(m=1) if each.n_draws > 1 else each for name, each in made.items()}
 
-    def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
+    def learn(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
         candidates = self._candidates()
         masking = mask_and_score(
             candidates,
@@ -81,5 +81,5 @@ class BestImputer(Imputer):
         self.chosen_: Imputer = candidates[self.choice_]
         return self.chosen_.fit_matrix(values, self.layout_, seed, needed, groups=self._groups)
 
-    def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
+    def fill(self, values: np.ndarray, draw: int) -> np.ndarray:
         return self.chosen_.fill_matrix(values)[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from gapfit.impute.tables import Table
 from gapfit.registry import MOST_SWEEPS
 from gapfit.seeds import derive_seed
 from gapfit.storable import require
+from gapfit.threads import in_threads, joined
 
 _START_VALUES = 32
 
@@ -94,7 +96,7 @@ class ChainedImputer(Imputer):
         """Advance a training chain, and return the table, models and sweep count to keep."""
         return table, models, sum(1 for _ in sweeps)
 
-    def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
+    def learn(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
         gaps = np.isnan(values)
         varies = self.layout_.low < self.layout_.high
         self.seed_ = seed
@@ -104,7 +106,7 @@ class ChainedImputer(Imputer):
         missing = [np.flatnonzero(gap) for gap in gaps.T]
         if self._tracing:
             self.trace_ = np.full((self.n_draws, self.sweeps, len(missing), 3), np.nan)
-        chains = [self._fit_chain(values, missing, needed, draw) for draw in range(self.n_draws)]
+        chains = in_threads(partial(self._fit_chain, values, missing, needed), range(self.n_draws), values.size)
         self.models_ = [models for _, models, _ in chains]
         self.sweeps_ = max(sweeps for _, _, sweeps in chains)
         steps = (self.sweeps_ + 1) * len(missing)
@@ -139,15 +141,17 @@ class ChainedImputer(Imputer):
         if self._tracing:
             steps = _recorded(steps, table, missing, self.trace_[draw])
         table, kept, sweeps = self._run(table, models, steps)
+
+        def fit_once(j: int) -> None:
+            own_rng = np.random.default_rng(derive_seed(seed, j))
+            kept[j] = self._for_new_rows(self._fit_column(table, target(j), None, own_rng))
+
         # Complete columns feed no other imputation, so one fit after the chain serves.
-        for j in self.order_:
-            if kept[j] is None and needed[j]:
-                own_rng = np.random.default_rng(derive_seed(seed, j))
-                kept[j] = self._for_new_rows(self._fit_column(table, target(j), None, own_rng))
+        in_threads(fit_once, [j for j in self.order_ if kept[j] is None and needed[j]], values.size)
         cells = np.concatenate([column[rows] for column, rows in zip(table.columns, missing, strict=True)])
         return cells, kept, sweeps
 
-    def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
+    def fill(self, values: np.ndarray, draw: int) -> np.ndarray:
         return self._replay(values, draw, noise_by_content(values, derive_seed(self.seed_, "new", draw)))
 
     def fill_patients(self, values: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -157,7 +161,7 @@ class ChainedImputer(Imputer):
 
     def _fill_steadily(self, values: np.ndarray, draw: int) -> np.ndarray:
         if self.n_draws == 1 or not self.steady_risks:
-            return self._fill(values, draw)
+            return self.fill(values, draw)
         return self._replay(values, draw, lambda rows, step: np.full(len(rows), self.steady_uniforms_[draw, step]))
 
     def _replay(self, values: np.ndarray, draw: int, noise: Noise) -> np.ndarray:
@@ -181,8 +185,12 @@ class ChainedImputer(Imputer):
         incomplete = [(j, missing[j]) for j in self.order_ if len(missing[j])]
         for sweep in range(1, sweeps + 1):
             for j, rows in incomplete:
-                table.write(j, rows, model_of(j).fill(table, rows, noise(rows, sweep * len(missing) + j)))
+                table.write(j, rows, _filled(model_of(j), table, rows, noise(rows, sweep * len(missing) + j)))
             yield
+
+
+def _filled(model: ColumnModel, table: Table, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    return joined(lambda block: model.fill(table, rows[block], uniforms[block]), len(rows))
 
 
 def _recorded(sweeps: Iterator[None], table: Table, missing: list[np.ndarray], trace: np.ndarray) -> Iterator[None]:

@@ -21,6 +21,7 @@ from gapfit.impute.patients import fit_on_patients, fixed_columns, many_rows_rep
 from gapfit.impute.precision import Precision
 from gapfit.registry import Draws
 from gapfit.seeds import derive_seed, resolve_seed
+from gapfit.threads import in_threads
 
 Codes = Mapping[Any, Any]
 """A value, or a list of them, for each of some columns."""
@@ -119,7 +120,7 @@ class ColumnwiseImputer(Imputer):
     def _completed(self, X: Any, frame: pd.DataFrame, encoded: Encoded, filled: np.ndarray) -> Any:
         return super()._completed(X, frame, self._sparing(frame, encoded), filled)
 
-    def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
+    def learn(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
         names = self.schema_.names if hasattr(self, "schema_") else list(range(values.shape[1]))
         self.precision_ = Precision.learn(values, self.layout_, self.clip, _by_position(self.bounds, names), names)
         for name in as_list(self.leave):
@@ -141,9 +142,13 @@ class ColumnwiseImputer(Imputer):
 
         fixed = fixed_columns(values, groups)
         known = one_value_each(values, groups, fixed)
-        return [one_value_each(self._take_turns(known, draw, fit_step), groups, fixed) for draw in range(self.m)]
 
-    def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
+        def make(draw: int) -> np.ndarray:
+            return one_value_each(self._take_turns(known, draw, fit_step), groups, fixed)
+
+        return in_threads(make, range(self.m), values.size)
+
+    def fill(self, values: np.ndarray, draw: int) -> np.ndarray:
         return self._take_turns(values, draw, lambda step, given, *_: step.fill_matrix(given, 1)[0])
 
     def _turns(self, names: Sequence[Hashable]) -> list[tuple[Any, np.ndarray]]:
@@ -157,8 +162,9 @@ class ColumnwiseImputer(Imputer):
         filled = given = values
         for turn, (step, own) in enumerate(zip(self.steps_[draw], self.turns_, strict=True)):
             mine = np.isin(np.arange(values.shape[1]), own)
-            filled = np.where(mine, self._finish(values, run(step, given, draw, turn)), filled)
-            if isinstance(step, MICEImputer | MICEForestImputer):
+            finished = self._finish(values, run(step, given, draw, turn))
+            filled = finished if mine.all() else np.where(mine, finished, filled)
+            if isinstance(step, MICEImputer | MICEForestImputer) and not mine.all():
                 given = np.where(mine, filled, given)
         return filled
 

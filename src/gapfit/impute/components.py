@@ -8,14 +8,15 @@ import numpy as np
 
 from gapfit.impute.base import Imputer
 from gapfit.impute.coordinates import Coordinates
-from gapfit.kernels.gaussian import fill_normal
+from gapfit.kernels.gaussian import fill_low_rank
+from gapfit.learn.expectation import NO_SPREAD, block_rows, by_precision, expected_moments
 from gapfit.registry import Count
 from gapfit.storable import Storable
+from gapfit.threads import in_blocks
 
 _PRIOR_ROWS = 1.0
 """Rows of unrelated columns that are added, so that collinear or seldom observed ones cannot be fitted exactly."""
 _MOST_STEPS = 200
-_NOT_WANTED = np.empty((0, 0))
 
 ROUGHLY = 1e-2
 """A tolerance for a fit that only guides another."""
@@ -32,16 +33,23 @@ class Components(Storable):
     precision: np.ndarray
     count: int
     noise: float
+    axes: np.ndarray | None = None
+    """Components x coordinates, such that the precision is (I - axes.T @ axes) / noise."""
 
     @classmethod
     def none(cls, size: int) -> "Components":
-        return cls(np.zeros(size), np.eye(size), 0, 1.0)
+        return cls(np.zeros(size), np.eye(size), 0, 1.0, np.empty((0, size)))
 
     def expect(self, coded: np.ndarray) -> np.ndarray:
         """The rows, with each gap at its expectation given the rest of its row."""
         centred = coded - self.mean
-        fill_normal(self.precision, centred, np.empty(len(coded)), _NOT_WANTED)
-        return centred + self.mean
+        in_blocks(lambda rows: self._fill(centred[rows], NO_SPREAD), len(coded), block_rows(len(self.mean)))
+        return np.add(centred, self.mean, out=centred)
+
+    def _fill(self, centred: np.ndarray, spread: np.ndarray) -> None:
+        if self.axes is not None:
+            fill_low_rank(self.axes, self.noise, centred, spread)
+        by_precision(self.precision)(centred, spread)
 
     def refitted(self, coded: np.ndarray, variances: Variances, tolerance: float = 1e-3) -> "Components":
         """Take EM steps from here, until no covariance moves by `tolerance`.
@@ -51,17 +59,14 @@ class Components(Storable):
         """
         model, identity, covariance = self, np.eye(len(self.mean)), np.inf
         for _ in range(_MOST_STEPS):
-            centred, uncertainty = coded - model.mean, np.zeros_like(identity)
-            fill_normal(model.precision, centred, np.empty(len(coded)), uncertainty)
-            shift = centred.mean(axis=0)
-            scatter = centred.T @ centred + uncertainty - len(coded) * np.outer(shift, shift)
-            expected = (scatter + _PRIOR_ROWS * identity) / (len(coded) + _PRIOR_ROWS)
-            eigenvalues, axes = np.linalg.eigh(expected, UPLO="L")
+            mean, expected = expected_moments(coded, model.mean, model._fill)
+            expected = (len(coded) * expected + _PRIOR_ROWS * identity) / (len(coded) + _PRIOR_ROWS)
+            eigenvalues, directions = np.linalg.eigh(expected)
             kept, noise = variances(eigenvalues[::-1], model.noise)
-            axes = np.array(axes[:, ::-1][:, : len(kept)])
-            precision = identity / noise + axes * (1 / kept - 1 / noise) @ axes.T
-            model = Components(model.mean + shift, precision, len(kept), noise)
-            before, covariance = covariance, identity * noise + axes * (kept - noise) @ axes.T
+            leading = np.array(directions.T[::-1][: len(kept)], order="C")
+            axes = np.sqrt(np.maximum(1 - noise / kept, 0))[:, None] * leading
+            model = Components(mean, (identity - axes.T @ axes) / noise, len(kept), noise, axes)
+            before, covariance = covariance, identity * noise + axes.T * kept @ axes
             if np.abs(covariance - before).max() < tolerance:
                 break
         return model
@@ -98,12 +103,18 @@ class ComponentImputer(Imputer):
         """`coded` has two or more coordinates."""
         raise NotImplementedError
 
-    def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
+    def learn(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
         self.coordinates_ = Coordinates.learn(values, self.layout_)
         coded = self.coordinates_.encode(values)
         self.model_ = self._fit_components(coded) if coded.shape[1] > 1 else Components.none(coded.shape[1])
-        return [self._fill(values, 0)]
+        return [self._completed_from(values, coded)]
 
-    def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
-        filled = self.coordinates_.complete(values, self.model_.expect(self.coordinates_.encode(values)))
-        return np.where(self.layout_.levels > 0, self.layout_.possible(filled), filled)
+    def fill(self, values: np.ndarray, draw: int) -> np.ndarray:
+        return self._completed_from(values, self.coordinates_.encode(values))
+
+    def _completed_from(self, values: np.ndarray, coded: np.ndarray) -> np.ndarray:
+        filled = self.coordinates_.complete(values, self.model_.expect(coded))
+        # A level is whole even where numbers are not clipped.
+        for j in [] if self.clip else np.flatnonzero(self.layout_.levels):
+            filled[:, j] = self.layout_.possible(filled[:, j], j)
+        return filled

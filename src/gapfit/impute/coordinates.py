@@ -1,13 +1,17 @@
 """Mixed columns as coordinates of unit variance, and back."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from gapfit.data.schema import Layout
+from gapfit.impute.simple import level_counts
+from gapfit.kernels.gaps import observed_moments
 from gapfit.storable import Storable
 
 _MOST_LEVELS = 30
+_ROUNDING = 1e-17
 
 
 @dataclass(frozen=True)
@@ -20,12 +24,6 @@ class Standardised(Storable):
     @property
     def width(self) -> int:
         return int(self.spread > 0)
-
-    def encode(self, column: np.ndarray) -> np.ndarray:
-        return (column[:, None][:, : self.width] - self.mean) / self.spread
-
-    def decode(self, coordinates: np.ndarray) -> np.ndarray:
-        return self.mean + self.spread * coordinates.sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -40,14 +38,14 @@ class Contrasts(Storable):
     """Levels x coordinates."""
 
     @classmethod
-    def learn(cls, seen: np.ndarray, levels: int) -> "Contrasts":
+    def learn(cls, counts: np.ndarray) -> "Contrasts":
         from scipy.linalg import null_space
 
-        shares = np.bincount(seen.astype(np.intp), minlength=levels) / len(seen)
+        shares = counts / counts.sum()
         present = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
         group = np.minimum(np.arange(len(present)), _MOST_LEVELS)
         roots = np.sqrt(np.bincount(group, shares[present]))
-        points = np.zeros((levels, len(roots) - 1))
+        points = np.zeros((len(counts), len(roots) - 1))
         points[present] = (null_space(roots[None]) / roots[:, None])[group]
         return cls(shares, points)
 
@@ -56,7 +54,8 @@ class Contrasts(Storable):
         return self.points.shape[1]
 
     def encode(self, column: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(column)[:, None], np.nan, self.points[np.nan_to_num(column).astype(np.intp)])
+        points = np.vstack([self.points, np.full(self.width, np.nan)])
+        return points.take(np.fmin(column, len(self.points)).astype(np.intp), axis=0)
 
     def decode(self, coordinates: np.ndarray) -> np.ndarray:
         """The level whose indicator is highest."""
@@ -75,16 +74,17 @@ class Coordinates(Storable):
 
     @classmethod
     def learn(cls, values: np.ndarray, layout: Layout) -> "Coordinates":
-        codings: list[Standardised | Contrasts] = []
-        for j, column in enumerate(values.T):
-            seen = column[~np.isnan(column)]
-            if layout.nominal[j]:
-                codings.append(Contrasts.learn(seen, layout.levels[j]))
-            elif seen.min() < seen.max():
-                codings.append(Standardised(float(seen.mean()), float(seen.std())))
-            else:
-                codings.append(Standardised(float(seen[0]), 0.0))
-        return cls(codings)
+        means, spreads = observed_moments(values)
+        # Rounding can leave a constant a trace of spread.
+        spreads *= spreads > _ROUNDING * np.abs(means)
+        return cls(
+            [
+                Contrasts.learn(level_counts(values[:, j], layout.levels[j]))
+                if layout.nominal[j]
+                else Standardised(*own)
+                for j, own in enumerate(zip(means.tolist(), spreads.tolist(), strict=True))
+            ]
+        )
 
     @property
     def owners(self) -> np.ndarray:
@@ -92,12 +92,37 @@ class Coordinates(Storable):
         return np.repeat(np.arange(len(self.codings)), [coding.width for coding in self.codings])
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        parts = [coding.encode(column) for coding, column in zip(self.codings, values.T, strict=True)]
-        return np.array(np.hstack(parts), order="C")
+        (means, spreads), owners = self._scales, self.owners
+        coded = values.take(owners, axis=1)
+        coded -= means[owners]
+        coded /= spreads[owners]
+        for j, contrasts, own in self._categories:
+            coded[:, own] = contrasts.encode(values[:, j])
+        return coded
 
     def complete(self, values: np.ndarray, coordinates: np.ndarray) -> np.ndarray:
         """A copy of `values` with its gaps taken from completed `coordinates`."""
-        filled, gaps, owners = values.copy(), np.isnan(values), self.owners
-        for j in np.flatnonzero(gaps.any(axis=0)):
-            filled[gaps[:, j], j] = self.codings[j].decode(coordinates[np.ix_(gaps[:, j], owners == j)])
+        (means, spreads), gaps = self._scales, np.isnan(values)
+        first = np.searchsorted(self.owners, np.arange(len(means)))
+        decoded = means + spreads * coordinates.take(first, axis=1, mode="clip") if coordinates.size else means
+        filled = np.where(gaps, decoded, values)
+        for j, contrasts, own in self._categories:
+            rows = np.flatnonzero(gaps[:, j])
+            filled[rows, j] = contrasts.decode(coordinates[rows, own])
         return filled
+
+    @property
+    def _scales(self) -> np.ndarray:
+        """The means, and below them the spreads."""
+        return np.transpose(
+            [(each.mean, each.spread) if isinstance(each, Standardised) else (0, 1.0) for each in self.codings]
+        )
+
+    @property
+    def _categories(self) -> Iterator[tuple[int, Contrasts, slice]]:
+        """Each unordered category's column, coding and coordinates."""
+        start = 0
+        for j, coding in enumerate(self.codings):
+            if isinstance(coding, Contrasts):
+                yield j, coding, slice(start, start + coding.width)
+            start += coding.width

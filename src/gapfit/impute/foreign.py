@@ -24,7 +24,7 @@ class ForeignImputer(Imputer):
     def holds_rows(self) -> bool:
         return may_hold_rows(self.estimator)
 
-    def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
+    def learn(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
         self.estimator_ = seeded_clone(self.estimator, seed)
         filled = np.asarray(self.estimator_.fit_transform(values.copy()), dtype=float)
         if filled.shape != values.shape or np.isnan(filled).any():
@@ -34,5 +34,5 @@ class ForeignImputer(Imputer):
             )
         return [filled]
 
-    def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
+    def fill(self, values: np.ndarray, draw: int) -> np.ndarray:
         return np.asarray(self.estimator_.transform(values.copy()), dtype=float)

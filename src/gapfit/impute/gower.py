@@ -7,9 +7,10 @@ import numpy as np
 from gapfit.errors import InputError
 from gapfit.impute.base import Imputer
 from gapfit.impute.neighbours import Neighbours, commonest, donor_pool
-from gapfit.impute.simple import typical_values
+from gapfit.impute.simple import row_medians, typical_values
 from gapfit.registry import Count, Draws
 from gapfit.storable import require
+from gapfit.threads import in_threads
 
 
 class GowerImputer(Imputer):
@@ -54,12 +55,12 @@ class GowerImputer(Imputer):
         require(min(getattr(self, "counts_", [1])) >= 1)
         super().check_loaded()
 
-    def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
+    def learn(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
         if self.fewest > self.most:
             raise InputError(f"GowerImputer was given fewest={self.fewest}, above most={self.most}. Swap them.")
         spread = np.rint(np.linspace(self.fewest, self.most, self.m))
         self.counts_ = [int(count) for count in (spread if self.m > 1 else [self.neighbours])]
-        self.typical_ = typical_values(values, self.layout_, np.median)
+        self.typical_ = typical_values(values, self.layout_, median=True)
         span = self.layout_.high - self.layout_.low
         self.scale_ = np.where(self.layout_.nominal, 1.0, np.where(span > 0, span, np.inf))
         self.donors_ = donor_pool(values)
@@ -77,16 +78,13 @@ class GowerImputer(Imputer):
     def _fill_from(self, values: np.ndarray, counts: list[int]) -> list[np.ndarray]:
         draws = [np.where(np.isnan(values), self.typical_, values) for _ in counts]
         neighbours = self.nearest(values, max(counts))
-        for j in np.unique(neighbours.columns):
+
+        def fill_column(j: int) -> None:
             rows, found = neighbours.of_column(j)
             theirs = np.where(found >= 0, self.donors_[found, j], np.nan)
-            aggregate = commonest if self.layout_.levels[j] else _median
+            aggregate = commonest if self.layout_.levels[j] else row_medians
             for filled, count in zip(draws, counts, strict=True):
                 filled[rows, j] = aggregate(theirs[:, :count])
+
+        in_threads(fill_column, np.unique(neighbours.columns), values.size)
         return draws
-
-
-def _median(theirs: np.ndarray) -> np.ndarray:
-    """As `np.nanmedian` of each row, which takes several times as long."""
-    ascending, rows, count = np.sort(theirs, axis=1), np.arange(len(theirs)), np.sum(~np.isnan(theirs), axis=1)
-    return ascending[rows, (count - 1) // 2] / 2 + ascending[rows, count // 2] / 2

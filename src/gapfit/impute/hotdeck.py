@@ -1,5 +1,7 @@
 """A sequential hot deck."""
 
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,13 @@ from gapfit.data.schema import Layout
 from gapfit.impute.base import Imputer
 from gapfit.impute.coordinates import Coordinates
 from gapfit.impute.noise import Noise, noise_by_content, noise_by_number
+from gapfit.kernels.donors import copy_preceding
 from gapfit.registry import Count, Draws
 from gapfit.seeds import derive_seed
+from gapfit.threads import in_threads
+
+Ranks = Callable[[int], np.ndarray]
+"""For a column, the rank of each donor and then of each row to fill: from 1, alike if equal, and 0 for a gap."""
 
 
 class HotDeckImputer(Imputer):
@@ -24,6 +31,7 @@ class HotDeckImputer(Imputer):
 
     has_single_form = True
     uses_ranking = True
+    _clips_itself = True
 
     def __init__(self, *, m: Draws = 5, sort_columns: Count = 5, clip: bool = True, random_state: Any = None) -> None:
         self.m = m
@@ -42,71 +50,83 @@ class HotDeckImputer(Imputer):
     def holds_rows(self) -> bool:
         return True
 
-    def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
+    def learn(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
         layout = self.layout_
         ranking = _by_association(values, layout) if self.ranking_ is None else self.ranking_
         varying = [int(j) for j in ranking if layout.low[j] < layout.high[j]]
         self.keys_ = sorted(varying, key=lambda j: bool(layout.levels[j]))
         self.seed_, self.donors_ = seed, values.copy()
-        noises = (
-            noise_by_number(np.arange(len(values)), derive_seed(seed, "training", draw)) for draw in range(self.m)
-        )
-        return [self._deal(values, draw, noise) for draw, noise in enumerate(noises)]
+        numbers, ranks = np.arange(len(values)), _ranker(values, None)
 
-    def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
-        return self._deal(values, draw, noise_by_content(values, derive_seed(self.seed_, "new", draw)))
+        def deal(draw: int) -> np.ndarray:
+            return self._deal(values, draw, noise_by_number(numbers, derive_seed(seed, "training", draw)), ranks)
 
-    def _deal(self, values: np.ndarray, draw: int, noise: Noise) -> np.ndarray:
-        filled, gaps = values.copy(), np.isnan(values)
-        keys = np.roll(np.array(self.keys_, dtype=np.intp), -draw)
-        direction = (-1) ** (draw // max(len(keys), 1))
-        rows = np.flatnonzero(gaps.any(axis=1))
-        has = ~gaps[np.ix_(rows, keys)]
-        used = has & (has.cumsum(axis=1) == 1)
-        if self.m == 1:
-            used[:, : self.sort_columns] = has[:, : self.sort_columns]
-        donor_ties = np.random.default_rng(derive_seed(self.seed_, "ties", draw)).random(len(self.donors_))
+        return in_threads(deal, range(self.m), values.size)
 
-        # Rows with the same sort columns share one sort. The ones keep a row's bytes from being empty.
-        patterns = np.packbits(np.c_[used, np.ones(len(rows), dtype=bool)], axis=1).copy(order="C")
-        _, examples, alike = np.unique(
-            patterns.view(f"V{patterns.shape[1]}")[:, 0], return_index=True, return_inverse=True
-        )
-        for pattern, example in enumerate(examples):
-            own, takers = keys[used[example]], rows[alike == pattern]
-            ties = np.concatenate([donor_ties, noise(takers, 0)])
+    def fill(self, values: np.ndarray, draw: int) -> np.ndarray:
+        noise = noise_by_content(values, derive_seed(self.seed_, "new", draw))
+        return self._deal(values, draw, noise, _ranker(self.donors_, values))
+
+    def _deal(self, values: np.ndarray, draw: int, noise: Noise, ranks: Ranks) -> np.ndarray:
+        """The rows to fill are numbered on from the donors, and sorted among them."""
+        filled, count = np.array(values, dtype=float, order="C"), len(self.donors_)
+        rounds, lead = divmod(draw, max(len(self.keys_), 1))
+        keys, direction = self.keys_[lead:] + self.keys_[:lead], (-1) ** rounds
+        donor_ties = np.random.default_rng(derive_seed(self.seed_, "ties", draw)).random(count)
+        shuffled = np.concatenate([donor_ties, noise(np.arange(len(values)), 0)]).argsort()
+        for own, takers in _by_sort_columns(values, keys, self.sort_columns if self.m == 1 else 1):
+            present = np.zeros(len(shuffled), dtype=bool)
+            present[count + takers] = True
             # A value that was never observed together with the leading sort column falls to the next, then to chance.
             for first in range(len(own) + 1):
-                if np.isnan(filled[takers]).any():
-                    filled[takers] = _copy_preceding(self.donors_, filled[takers], own[first:], direction, ties)
+                present[:count] = ranks(own[first])[:count] != 0 if own[first:] else True
+                order = shuffled.compress(present.take(shuffled))
+                for key in reversed(own[first:]):
+                    order = _sorted_by(order, ranks(key), direction)
+                if not copy_preceding(self.donors_, order, filled):
+                    break
         return filled
 
 
-def _copy_preceding(
-    donors: np.ndarray, takers: np.ndarray, keys: np.ndarray, direction: int, ties: np.ndarray
-) -> np.ndarray:
-    """`takers`, filled from the last donor before each that has the value and the first key, or the first after."""
-    sorted_on = direction * np.vstack([donors[:, keys], takers[:, keys]])
-    order = np.lexsort((ties, *sorted_on.T[::-1]))
-    is_donor = order < len(donors)
-    donors_before = np.empty(len(takers), dtype=np.intp)
-    donors_before[order[~is_donor] - len(donors)] = is_donor.cumsum()[~is_donor]
-    deck = order[is_donor]
-    deck = deck[~np.isnan(sorted_on[deck, :1]).any(axis=1)]
+def _ranker(donors: np.ndarray, new: np.ndarray | None) -> Ranks:
+    """Without `new` rows, the donors themselves are to be filled."""
 
-    filled, gaps = takers.copy(), np.isnan(takers)
-    for j in np.flatnonzero(gaps.any(axis=0)):
-        offered = donors[:, j].take(deck)
-        if len(places := np.flatnonzero(~np.isnan(offered))):
-            preceding = np.searchsorted(places, donors_before[gaps[:, j]]) - 1
-            filled[gaps[:, j], j] = offered[places[np.maximum(preceding, 0)]]
-    return filled
+    @cache
+    def ranks(column: int) -> np.ndarray:
+        cells = donors[:, column] if new is None else np.concatenate([donors[:, column], new[:, column]])
+        # As NaN, gaps would slow the sort severalfold.
+        order = (cells := np.fmax(cells, -np.inf)).argsort()
+        ascending, found = np.concatenate([[-np.inf], cells.take(order)]), np.empty(len(cells), dtype=np.int32)
+        found[order] = (ascending[1:] != ascending[:-1]).cumsum()
+        return np.concatenate([found, found]) if new is None else found
+
+    return ranks
+
+
+def _sorted_by(rows: np.ndarray, ranks: np.ndarray, direction: int) -> np.ndarray:
+    """A stable sort, with gaps last. Whole numbers that carry their own place sort fastest."""
+    keys = (direction * ranks.take(rows) - 1) & (2**31 - 1)
+    return rows.take(np.sort(keys.astype(np.int64) << 32 | np.arange(len(rows))) & (2**32 - 1))
+
+
+def _by_sort_columns(values: np.ndarray, keys: list[int], together: int) -> Iterator[tuple[list[int], np.ndarray]]:
+    """Rows that share a sort, and its columns: those of the first `together` keys that they have, or else the next."""
+    waiting: list[tuple[int, list[int], np.ndarray]] = [(0, [], np.arange(len(values)))]
+    while waiting:
+        place, own, rows = waiting.pop()
+        if place == len(keys) or (own and place >= together):
+            yield own, rows
+            continue
+        lacks = np.isnan(values[:, keys[place]][rows])
+        parts = (own, rows.compress(lacks)), ([*own, keys[place]], rows.compress(~lacks))
+        waiting += [(place + 1, *part) for part in parts if len(part[1])]
 
 
 def _by_association(values: np.ndarray, layout: Layout) -> np.ndarray:
     """Columns by their mean squared correlation with the others. Gaps count as the mean, and so against them."""
     coordinates = Coordinates.learn(values, layout)
-    coded, owners = np.nan_to_num(coordinates.encode(values)), coordinates.owners
+    coded, owners = coordinates.encode(values), coordinates.owners
+    coded = np.where(np.isnan(coded), 0.0, coded)
     strength = np.sum(np.square(coded.T @ coded) * (owners[:, None] != owners), axis=1)
     widths = np.bincount(owners, minlength=values.shape[1])
     return np.argsort(-np.bincount(owners, strength, len(widths)) / np.maximum(widths, 1), kind="stable")

@@ -15,6 +15,7 @@ from gapfit.impute.neighbours import commonest
 from gapfit.impute.simple import MeanImputer
 from gapfit.metrics.imputation import CellErrors
 from gapfit.seeds import derive_seed
+from gapfit.threads import in_threads
 
 Criterion = Literal["score", "rmse"]
 
@@ -126,17 +127,18 @@ def mask_and_score(
         values, groups = values[complete], groups[complete]
     patient = np.unique(groups, return_inverse=True)[1]
 
-    contestants = [MeanImputer(), *imputers.values()]
-    errors: list[list[CellErrors]] = [[] for _ in contestants]
-    for repeat in range(repeats):
+    def contest(repeat: int) -> list[CellErrors]:
         hidden = _hide(values, patient, rate, derive_seed(seed, "mask", repeat))
         if columns is not None:
             hidden &= columns
         given, own_seed = np.where(hidden, np.nan, values), derive_seed(seed, "imputer", repeat)
-        for imputer, own in zip(contestants, errors, strict=True):
-            draws = impute_alone(imputer, given, layout, own_seed, groups=patient)
-            own.append(CellErrors.of(values, hidden, [_best_guess(draws, layout)], layout))
+        guesses = (
+            _best_guess(impute_alone(imputer, given, layout, own_seed, groups=patient), layout)
+            for imputer in [MeanImputer(), *imputers.values()]
+        )
+        return [CellErrors.of(values, hidden, [guess], layout) for guess in guesses]
 
+    errors = [list(own) for own in zip(*in_threads(contest, range(repeats), values.size), strict=True)]
     numbers = (layout.levels == 0) & (np.nanmin(values, axis=0) < np.nanmax(values, axis=0))
     variances = np.where(numbers, np.nanvar(values, axis=0), np.nan)
     accuracy = {name: Accuracy(own, errors[0], variances) for name, own in zip(imputers, errors[1:], strict=True)}

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from gapfit.kernels.neighbours import nearest_donors
+from gapfit.threads import in_blocks
 
 MOST_DONORS = 20_000
 _FEWEST_FOR_A_COLUMN = 1_000
+_TERMS_A_BLOCK = 50_000_000
+"""Differences between a query's cell and a donor's: some milliseconds' work."""
 
 
 @dataclass(frozen=True)
@@ -26,12 +29,16 @@ class Neighbours:
     ) -> "Neighbours":
         """`queries` and `donors` are scaled rows, in the precision of `caps`, which limit each column's term."""
         gaps = np.isnan(queries)
-        rows, columns = np.nonzero(gaps)
+        rows, columns = np.divmod(np.flatnonzero(gaps), gaps.shape[1])
         starts = np.concatenate([[0], np.cumsum(gaps.sum(axis=1))])
         found = np.full((len(rows), min(count, len(donors))), -1)
         distances = np.full(found.shape, np.inf, dtype=caps.dtype)
         queries, donors = (np.array(side, dtype=caps.dtype, order="C") for side in (queries, donors.T))
-        nearest_donors(queries, donors, caps, squared, starts, columns.copy(), distances, found)
+
+        def compare(block: slice) -> None:
+            nearest_donors(queries[block], donors, caps, squared, starts[block.start :], columns, distances, found)
+
+        in_blocks(compare, len(queries), max(_TERMS_A_BLOCK // donors.size, 128))
         return cls(rows, columns, found, distances)
 
     def of_column(self, j: int) -> tuple[np.ndarray, np.ndarray]:

@@ -35,10 +35,11 @@ def fixed_columns(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def one_value_each(values: np.ndarray, groups: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """A copy in which, in these columns, all of a patient's rows have the first value that any of them has."""
+    """The table with, in these columns, all of a patient's rows at the first value that any of them has."""
+    if not len(columns):
+        return values
     alike = values.copy()
-    if len(columns):
-        alike[:, columns] = pd.DataFrame(values[:, columns]).groupby(groups).transform("first")
+    alike[:, columns] = pd.DataFrame(values[:, columns]).groupby(groups).transform("first")
     return alike
 
 

@@ -13,6 +13,7 @@ from gapfit.kernels.donors import match_means
 from gapfit.learn.design import scores
 from gapfit.registry import Count, Draws, Sweeps
 from gapfit.storable import Storable, require
+from gapfit.threads import joined
 
 MOST_KEPT_DONORS = 20_000
 
@@ -85,7 +86,7 @@ class PMMImputer(MICEImputer):
             return draw_logistic(table, target, previous, rng, self.shrink, self.rows_a_term)
         regression = draw_linear(table, target, previous and previous.penalty, rng, self.shrink, self.rows_a_term)
         drawn, estimated = regression.coefficients
-        means = scores(table.matrix, target.observed, estimated)
+        means = joined(lambda block: scores(table.matrix, target.observed[block], estimated), len(target.observed))
         values = table.columns[target.index].take(target.observed)
         order = means.argsort()
         donors = min(int(self.donors), len(order))

@@ -20,6 +20,7 @@ from gapfit.registry import Count
 from gapfit.resample.search import spread
 from gapfit.resample.swarm import Range, Trial, minimise, scatter, swarm
 from gapfit.seeds import derive_seed
+from gapfit.threads import in_threads
 
 CANDIDATES: dict[str, tuple[Any, dict[str, Range]]] = {
     "forest": (Forest, {"trees": Range(30, 100), "min_leaf": Range(1, 20, True), "column_share": Range(0.1, 0.8)}),
@@ -116,7 +117,8 @@ class PSOStackImputer(StackedImputer):
     def _choose_regressors(self, samples: Samples, seed: int) -> dict[str, Regressor]:
         names = self._names()
         splits = self._validation_splits(samples)
-        searches = {name: self._search(name, splits, derive_seed(seed, name)) for name in names}
+        found = in_threads(lambda name: self._search(name, splits, derive_seed(seed, name)), names, samples.workload)
+        searches = dict(zip(names, found, strict=True))
         self.trials_ = [row for name, trials in searches.items() for row in _history(name, trials)]
         best = {name: min(trials, key=lambda trial: trial.loss) for name, trials in searches.items()}
         chosen = sorted(names, key=lambda name: best[name].loss)[: self.base_learners]

@@ -1,6 +1,7 @@
 """Posterior draws of one column's regression on the others."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy.special import ndtri
@@ -9,9 +10,9 @@ from gapfit.impute.chained import Target
 from gapfit.impute.tables import DesignTable
 from gapfit.kernels.linear import draw_classes, draw_regression, fit_logistic, linear_scores
 from gapfit.storable import Storable
+from gapfit.threads import in_blocks
 
 _MOST_TERMS = 100
-_BLOCK_ROWS = 2_000
 _TOLERANCE = 0.5
 """In log likelihood. The step that gains this is still taken, and leaves far less than the posterior's SD."""
 
@@ -54,10 +55,23 @@ def _predictors(table: DesignTable, j: int) -> np.ndarray:
 def _part(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """matrix[np.ix_(rows, columns)], several times faster, and in blocks to spare a large table's memory."""
     part = np.empty((len(rows), len(columns)))
-    for start in range(0, len(rows), _BLOCK_ROWS):
-        block = slice(start, start + _BLOCK_ROWS)
-        part[block] = matrix.take(rows[block], axis=0).take(columns, axis=1)
+    # Unless told what to do with a wild index, `take` writes to a buffer first.
+    in_blocks(lambda block: matrix.take(rows[block], axis=0).take(columns, 1, part[block], "clip"), len(rows))
     return part
+
+
+def _gram(table: DesignTable, target: Target, terms: np.ndarray | None) -> np.ndarray:
+    """Of the rows that have the column, in some `terms` or all. If few lack it, their share is taken from the whole."""
+    subtract = len(target.missing) < len(target.observed)
+    rows = target.missing if subtract else target.observed
+
+    def products(block: slice) -> np.ndarray:
+        part = table.matrix.take(rows[block], axis=0)
+        part = part if terms is None else part.take(terms, axis=1)
+        return part.T @ part
+
+    share = reduce(np.add, in_blocks(products, len(rows)))
+    return (table.gram if terms is None else table.gram[np.ix_(terms, terms)]) - share if subtract else share
 
 
 def _affordable(table: DesignTable, target: Target, rows_a_term: int | None) -> np.ndarray:
@@ -88,15 +102,12 @@ def draw_linear(
     The model comes back in the column's own units.
     """
     used, own = _affordable(table, target, rows_a_term), table.design.starts[target.index]
-    subtract = len(target.missing) < len(target.observed)
-    part, whole = table.matrix.take(target.missing if subtract else target.observed, axis=0), table.gram
-    terms, place = used, own
-    if wide := len(whole) > 2 * _MOST_TERMS:
+    kept, terms, place = None, used, own
+    if len(table.gram) > 2 * _MOST_TERMS:
         # The products of all terms would make a sweep cubic in the columns.
-        kept = np.append(used, own)
-        part, whole, terms, place = part.take(kept, axis=1), whole[np.ix_(kept, kept)], np.arange(len(used)), len(used)
+        kept, terms, place = np.append(used, own), np.arange(len(used)), len(used)
     coefficients, noise, penalty = draw_regression(
-        whole - part.T @ part if subtract else part.T @ part,
+        _gram(table, target, kept),
         terms,
         place,
         penalty or 1.0,
@@ -104,7 +115,7 @@ def draw_linear(
         rng.chisquare(len(target.observed) - 1),
         rng.standard_normal(len(used)),
     )
-    if wide:
+    if kept is not None:
         found, coefficients = coefficients, np.zeros((2, len(table.gram)))
         coefficients[:, kept] = found
     _, centre, multiplier = table.design.terms[own].tolist()

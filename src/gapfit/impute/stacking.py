@@ -11,8 +11,7 @@ from gapfit.learn.regressors.base import Regressor
 from gapfit.learn.regressors.samples import Samples
 from gapfit.learn.regressors.stack import Stack
 from gapfit.seeds import derive_seed
-
-_BLOCK_ROWS = 20_000
+from gapfit.threads import in_threads, joined, one_blas_thread
 
 
 class StackedImputer(Imputer):
@@ -44,29 +43,35 @@ class StackedImputer(Imputer):
     def holds_rows(self) -> bool:
         return any(stack.holds_rows for stack in getattr(self, "stacks_", []) if stack is not None)
 
-    def _fit(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
+    def learn(self, values: np.ndarray, seed: int, needed: np.ndarray) -> list[np.ndarray]:
         samples = Samples(
             values, self.layout_, self._groups, self.folds, self.max_rows, self.logarithms, self.ridges, seed
         )
         regressors = self._choose_regressors(samples, derive_seed(seed, "regressors"))
         wanted = [j for j in samples.columns if needed[j] or np.isnan(values[:, j]).any()]
-        stacks = {j: Stack.fit([*regressors.values()], samples.of(j), derive_seed(seed, "stack", j)) for j in wanted}
+
+        def fit_stack(j: int) -> Stack:
+            return Stack.fit([*regressors.values()], samples.of(j), derive_seed(seed, "stack", j))
+
+        stacks = dict(zip(wanted, in_threads(fit_stack, wanted, samples.workload), strict=True))
         self.learners_ = list(regressors)
         self.typical_ = typical_values(values, self.layout_)
         self.normals_ = samples.normals
         self.readers_ = [samples.reader(j) if j in stacks else None for j in range(len(needed))]
         self.stacks_ = [stacks.get(j) for j in range(len(needed))]
-        return [self._fill(values, 0)]
+        return [self.fill(values, 0)]
 
-    def _fill(self, values: np.ndarray, draw: int) -> np.ndarray:
+    def fill(self, values: np.ndarray, draw: int) -> np.ndarray:
         gaps = np.isnan(values)
         filled = np.where(gaps, self.typical_, values)
-        for j, (reader, stack) in enumerate(zip(self.readers_, self.stacks_, strict=True)):
-            if reader is None or stack is None:
-                continue
-            missing = np.flatnonzero(gaps[:, j])
-            for start in range(0, len(missing), _BLOCK_ROWS):
-                rows = missing[start : start + _BLOCK_ROWS]
-                guess = reader.target(self.normals_).decode(stack.predict(reader.read(self.normals_, values[rows])))
+
+        def fill_column(j: int) -> None:
+            reader, stack, rows = self.readers_[j], self.stacks_[j], np.flatnonzero(gaps[:, j])
+            if reader is not None and stack is not None:
+                shares = joined(lambda block: stack.predict(reader.read(self.normals_, values[rows[block]])), len(rows))
+                guess = reader.target(self.normals_).decode(shares)
                 filled[rows, j] = self.layout_.possible(guess, j) if self.layout_.levels[j] else guess
+
+        with one_blas_thread():
+            in_threads(fill_column, np.flatnonzero(gaps.any(axis=0)), values.size)
         return filled

@@ -6,6 +6,7 @@ Each recipient's choice depends on its own entry of `uniforms`, and on no other 
 import numpy as np
 
 from gapfit.kernels.compile import helper, kernel
+from gapfit.kernels.gaps import list_gaps
 from gapfit.kernels.random import another_below
 from gapfit.kernels.shapes import agree
 from gapfit.kernels.trees import find_leaf, find_leaves
@@ -86,3 +87,39 @@ def match_leaves(
         leaf = find_leaf(nodes, roots[another_below(uniforms[i], len(roots))], bins, rows[i])
         chosen[i] = starts[leaf] + int(uniforms[i] * (starts[leaf + 1] - starts[leaf]))
     return chosen
+
+
+@kernel
+def copy_preceding(donors: np.ndarray, order: np.ndarray, filled: np.ndarray) -> int:
+    """Fill gaps from the last donor in `order` that has the value, or else the first after; count those left.
+
+    `order` lists rows of `donors`, and rows of `filled` numbered on from those. Each gap looks back only as far
+    as its column's last gap, so a seldom observed column costs no more than one pass.
+    """
+    count, width = donors.shape
+    agree(width == filled.shape[1])
+    deck, dealt = np.empty(len(order) + 1, np.int64), 0
+    takers, places, waiting = np.empty(len(order) + 1, np.int64), np.empty(len(order) + 1, np.int64), 0
+    for row in order:
+        deck[dealt], takers[waiting], places[waiting] = row, row - count, dealt
+        dealt, waiting = dealt + (row < count), waiting + (row >= count)
+    offered, searched, gaps = np.empty(width), np.empty(width, np.int64), np.empty(width, np.int64)
+    for j in range(width):
+        offered[j], searched[j] = np.nan, 0
+        while searched[j] < dealt and offered[j] != offered[j]:
+            offered[j] = donors[deck[searched[j]], j]
+            searched[j] += 1
+    left = 0
+    for taker in range(waiting):
+        row, place = np.uint64(takers[taker]), places[taker]
+        for gap in range(list_gaps(filled, row, gaps)):
+            column, back = np.uint64(gaps[gap]), place - 1
+            while back >= searched[column]:
+                value = donors[np.uint64(deck[np.uint64(back)]), column]
+                if value == value:
+                    offered[column] = value
+                    break
+                back -= 1
+            searched[column], filled[row, column] = max(place, searched[column]), offered[column]
+            left += offered[column] != offered[column]
+    return left

@@ -6,18 +6,17 @@ import numpy as np
 from numpy import uint64
 
 from gapfit.kernels.compile import helper, kernel
+from gapfit.kernels.gaps import list_gaps
+from gapfit.kernels.linear import inner
 from gapfit.kernels.shapes import agree
 
 
 @helper
 def _solve_gaps(precision: np.ndarray, table: np.ndarray, row: int, gaps: np.ndarray, factor: np.ndarray) -> int:
     """Fill the row's gaps, list them in `gaps`, and put the Cholesky factor of their precision in `factor`."""
-    count = 0
-    for column in range(table.shape[1]):
-        if table[row, column] != table[row, column]:
-            gaps[count], table[row, column] = column, 0.0
-            count += 1
-    pulls = len(gaps)
+    count, pulls = list_gaps(table, row, gaps), len(gaps)
+    for a in range(count):
+        table[row, uint64(gaps[a])] = 0.0
     for a in range(count):
         pull = 0.0
         for column in range(table.shape[1]):
@@ -65,3 +64,53 @@ def fill_normal(precision: np.ndarray, table: np.ndarray, variances: np.ndarray,
                 for c in range(uint64(a), uint64(count)):
                     entry += inverse[a, c] * inverse[b, c]
                 spread[uint64(gaps[a]), uint64(gaps[b])] += entry
+
+
+@kernel
+def fill_low_rank(axes: np.ndarray, noise: float, table: np.ndarray, spread: np.ndarray) -> None:
+    """As `fill_normal` with the precision (I - axes.T @ axes) / noise, in the rows that have more gaps than axes.
+
+    By Woodbury's identity such a row needs a Cholesky factor only as large as the number of axes. `factor`
+    holds it, with its diagonal inverted, and `solved` its inverse times the axes' entries at the gaps.
+    """
+    rank, size = axes.shape
+    agree(size == table.shape[1])
+    gaps, factor, scores = np.empty(size, np.int64), np.empty((rank, rank)), np.empty(rank)
+    own, solved, line = np.empty((rank, size)), np.empty((rank, size)), np.empty(size)
+    for row in range(len(table)):
+        count = uint64(list_gaps(table, row, gaps))
+        if count <= rank:
+            continue
+        for i in range(count):
+            table[row, uint64(gaps[i])] = line[i] = 0.0
+        for a in range(rank):
+            score = inner(axes, a, table, row)
+            for i in range(count):
+                own[a, i] = solved[a, i] = axes[a, uint64(gaps[i])]
+            for b in range(a + 1):
+                entry = 1.0 if a == b else 0.0
+                for i in range(count):
+                    entry -= own[a, i] * own[b, i]
+                for c in range(b):
+                    entry -= factor[a, c] * factor[b, c]
+                factor[a, b] = entry * factor[b, b] if b < a else 1 / math.sqrt(entry)
+            for b in range(a):
+                entry = factor[a, b]
+                score -= entry * scores[b]
+                for i in range(count):
+                    solved[a, i] -= entry * solved[b, i]
+            entry = factor[a, a]
+            scores[a] = score = score * entry
+            for i in range(count):
+                solved[a, i] *= entry
+                line[i] += score * solved[a, i]
+        for i in range(count):
+            table[row, uint64(gaps[i])] = line[i]
+        for i in range(count if len(spread) else uint64(0)):
+            gap = uint64(gaps[i])
+            for j in range(i + uint64(1)):
+                entry = 0.0
+                for a in range(uint64(rank)):
+                    entry += solved[a, i] * solved[a, j]
+                spread[gap, uint64(gaps[j])] += noise * entry
+            spread[gap, gap] += noise

@@ -5,12 +5,14 @@ freedom that each fit gives lead to the penalty that the data favour, by MacKay'
 """
 
 import math
+from functools import reduce
 
 import numpy as np
 from numpy import uint64
 
 from gapfit.kernels.compile import helper, kernel
 from gapfit.kernels.shapes import agree
+from gapfit.threads import in_blocks
 
 _BLOCK = 256
 _MOST_STEPS = 60
@@ -176,66 +178,89 @@ def fit_logistic(
     effective degrees of freedom. `events` is boolean, and holds both values. A row counts `weights` times.
     """
     weights = _NO_WEIGHTS if weights is None else weights
-    return _fit_logistic(design, events, offset, penalty, tolerance, normals, coefficients, weights)
 
+    def sums(rows: slice) -> np.ndarray:
+        return _logistic_sums(design, events, offset, weights, coefficients, rows.start, rows.stop)
 
-@kernel
-def _fit_logistic(
-    design: np.ndarray,
-    events: np.ndarray,
-    offset: np.ndarray,
-    penalty: float,
-    tolerance: float,
-    normals: np.ndarray,
-    coefficients: np.ndarray,
-    weights: np.ndarray,
-) -> tuple[np.ndarray, float]:
-    rows, size = design.shape
-    weighted, step, spread = np.empty((_BLOCK, size)), np.zeros(size), np.zeros(size)
-    previous_loss, freedom = np.inf, 0.0
+    loss, step, rounding = np.inf, np.zeros(len(coefficients)), 1e-9 * len(design)
+    spread, freedom = step.copy(), 0.0
     for _ in range(_MOST_STEPS):
-        scores = np.dot(design, coefficients)
-        hessian, gradient = np.zeros((size, size)), np.zeros(size)
-        loss = 0.0
-        for first in range(0, rows, _BLOCK):
-            count, likelihood = min(_BLOCK, rows - first), 1.0
-            for i in range(count):
-                row = uint64(first + i)
-                score = scores[row] + offset[row]
-                tail = math.exp(-abs(score))
-                risk = (1.0 if score > 0 else tail) / (1.0 + tail)
-                share = weights[row] if len(weights) else 1.0
-                if len(weights):
-                    loss += share * math.log1p(tail)
-                else:
-                    likelihood *= 1.0 + tail
-                loss += share * max(-score if events[row] else score, 0.0)
-                weight, residual = share * risk * (1.0 - risk), share * (events[row] - risk)
-                for c in range(uint64(size)):
-                    weighted[uint64(i), c] = weight * design[row, c]
-                    gradient[c] += residual * design[row, c]
-            loss += math.log(likelihood)
-            product = np.dot(weighted[:count].T, design[first : first + count])
-            for i in range(size):
-                for c in range(uint64(size)):
-                    hessian[uint64(i), c] += product[uint64(i), c]
-        for c in range(1, size):
-            gradient[c] -= penalty * coefficients[c]
-            loss += 0.5 * penalty * coefficients[c] ** 2
-        if loss > previous_loss + 1e-9 * rows:
-            for c in range(size):
-                step[c] *= 0.5
-                coefficients[c] -= step[c]
+        total = reduce(np.add, in_blocks(sums, len(design)))
+        reached = _newton_step(total, penalty, normals, loss + rounding, coefficients, step)
+        if reached[-1] == np.inf:
             continue
-        previous_loss = loss
-        step, spread, freedom = _solve_ridge(hessian, gradient, penalty, normals)
-        # Far from the mode the curvature can vanish, and a full step would leave for infinity.
-        longest, gain = 5.0, 0.0
-        for c in range(size):
-            longest, gain = max(longest, abs(step[c])), gain + 0.5 * step[c] * gradient[c]
-        for c in range(size):
-            step[c] *= 5.0 / longest
-            coefficients[c] += step[c]
+        loss, spread, freedom, gain = reached
         if gain < tolerance:
             break
     return spread, freedom
+
+
+@kernel
+def _logistic_sums(
+    design: np.ndarray,
+    events: np.ndarray,
+    offset: np.ndarray,
+    weights: np.ndarray,
+    coefficients: np.ndarray,
+    start: int,
+    stop: int,
+) -> np.ndarray:
+    """Over the rows `start` to `stop` - 1: the Hessian, a row for the gradient, and one that begins with the loss."""
+    size = design.shape[1]
+    weighted, sums, loss = np.empty((_BLOCK, size)), np.zeros((size + 2, size)), 0.0
+    gradient = sums[size]
+    for first in range(start, stop, _BLOCK):
+        count, likelihood = min(_BLOCK, stop - first), 1.0
+        block = design[first : first + count]
+        scores = np.dot(block, coefficients)
+        for i in range(count):
+            row = uint64(first + i)
+            score = scores[i] + offset[row]
+            tail = math.exp(-abs(score))
+            risk = (1.0 if score > 0 else tail) / (1.0 + tail)
+            share = weights[row] if len(weights) else 1.0
+            if len(weights):
+                loss += share * math.log1p(tail)
+            else:
+                likelihood *= 1.0 + tail
+            loss += share * max(-score if events[row] else score, 0.0)
+            weight, residual = share * risk * (1.0 - risk), share * (events[row] - risk)
+            for c in range(uint64(size)):
+                weighted[uint64(i), c] = weight * design[row, c]
+                gradient[c] += residual * design[row, c]
+        loss += math.log(likelihood)
+        product = np.dot(weighted[:count].T, block)
+        for i in range(size):
+            for c in range(uint64(size)):
+                sums[uint64(i), c] += product[uint64(i), c]
+    sums[size + 1, 0] = loss
+    return sums
+
+
+@kernel
+def _newton_step(
+    sums: np.ndarray, penalty: float, normals: np.ndarray, worst: float, coefficients: np.ndarray, step: np.ndarray
+) -> tuple[float, np.ndarray, float, float]:
+    """Move `coefficients` by a new `step` or, if the loss has risen above `worst`, back by half of the last.
+
+    Returns the loss, `_solve_ridge`'s last two results, and the gain expected: inf for a step back.
+    """
+    size = len(coefficients)
+    gradient, loss = sums[size], sums[size + 1, 0]
+    for c in range(1, size):
+        gradient[c] -= penalty * coefficients[c]
+        loss += 0.5 * penalty * coefficients[c] ** 2
+    full, spread, freedom = _solve_ridge(sums[:size], gradient, penalty, normals)
+    if loss > worst:
+        for c in range(size):
+            step[c] *= 0.5
+            coefficients[c] -= step[c]
+        return loss, spread, freedom, np.inf
+    # Far from the mode the curvature can vanish, and a full step would leave for infinity.
+    longest, gain = 5.0, 0.0
+    for c in range(size):
+        longest, gain = max(longest, abs(full[c])), gain + 0.5 * full[c] * gradient[c]
+    for c in range(size):
+        step[c] = full[c] * (5.0 / longest)
+        coefficients[c] += step[c]
+    return loss, spread, freedom, gain

@@ -1,5 +1,6 @@
 """Random forests on binned columns, for learners and imputers alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,15 @@ from gapfit.data.limits import MOST_LEVELS
 from gapfit.data.schema import Layout
 from gapfit.errors import InputError
 from gapfit.kernels.trees import MOST_COLUMNS, MOST_EDGES, grow_forest, tally_leaves, write_bins
+from gapfit.seeds import derive_seed
 from gapfit.storable import Storable, require, require_indices
+from gapfit.threads import MANY_CELLS, in_blocks, in_threads
 
 MOST_NODES = 1_000_000_000
+_MOST_BATCHES = 16
+_ROWS_A_BATCH = 10_000
+"""Summed over its trees: some milliseconds' work."""
+_ROWS_A_WALK = 2_000
 
 
 @dataclass(frozen=True)
@@ -86,7 +93,9 @@ class Trees(Storable):
         """Rows x classes: each class's share of the votes. Without classes, one column: the mean from 0 to 1."""
         require(len(bins) >= self.width)
         tally = np.zeros((len(rows), max(self.classes, 1)))
-        tally_leaves(self.nodes, self.roots, bins, rows, tally)
+        in_blocks(
+            lambda own: tally_leaves(self.nodes, self.roots, bins, rows[own], tally[own]), len(rows), _ROWS_A_WALK
+        )
         return tally / len(self.roots)
 
 
@@ -116,31 +125,43 @@ def grow_trees(
     units = np.arange(len(rows)) if groups is None else np.unique(groups, return_inverse=True)[1]
     # Room for the largest trees possible: pages that stay unwritten cost nothing.
     heaviest = len(rows) if groups is None else int(units.max() + 1) * int(np.bincount(units).max())
-    room = int(growth.trees) * 2 * min(len(rows), heaviest // int(growth.min_leaf) + 1, 2 ** min(int(depth), 31))
-    if room > MOST_NODES:
+    room = 2 * min(len(rows), heaviest // int(growth.min_leaf) + 1, 2 ** min(int(depth), 31))
+    if int(growth.trees) * room > MOST_NODES:
         raise InputError(
             f"{growth.trees:,} trees on {len(rows):,} rows could have over {MOST_NODES:,} nodes, the most that "
             "gapfit grows. Ask for fewer trees, or a larger min_leaf."
         )
-    nodes = np.empty((room, 2), dtype=np.int32)
-    roots = np.empty(growth.trees, dtype=np.int64)
-    unseen = np.zeros((len(rows) if out_of_bag else 0, max(classes, 1) + 1))
-    used = grow_forest(
-        bins,
-        nominal,
-        columns,
-        rows,
-        units,
-        (target - low) / span,
-        bool(classes),
-        max(1, int(len(columns) * growth.column_share if growth.column_share else len(columns) ** 0.5)),
-        int(growth.min_leaf),
-        int(depth),
-        seed,
-        nodes,
-        roots,
-        unseen,
-    )
+    tried = max(1, int(len(columns) * growth.column_share if growth.column_share else len(columns) ** 0.5))
+    given = bins, nominal, columns, rows, units, (target - low) / span, bool(classes)
+
+    def grow(batch: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        trees, own_seed = batch
+        nodes, roots = np.empty((trees * room, 2), dtype=np.int32), np.empty(trees, dtype=np.int64)
+        unseen = np.zeros((len(rows) if out_of_bag else 0, max(classes, 1) + 1))
+        used = grow_forest(*given, tried, int(growth.min_leaf), int(depth), own_seed, nodes, roots, unseen)
+        return nodes[:used], roots, unseen
+
+    batches = _batches(int(growth.trees), len(rows), len(columns), seed)
+    nodes, roots, tallies = zip(*(in_threads(grow, batches) if len(batches) > 1 else map(grow, batches)), strict=True)
+    unseen = sum(tallies[1:], tallies[0])
     with np.errstate(invalid="ignore"):
         held_out = unseen[:, :-1] / unseen[:, -1:] if classes else low + span * unseen[:, 0] / unseen[:, 1]
-    return Trees(nodes[:used].copy(), roots, classes, low, span), held_out
+    return Trees(*_end_to_end(nodes, roots), classes, low, span), held_out
+
+
+def _batches(trees: int, rows: int, columns: int, seed: int) -> list[tuple[int, int]]:
+    """The number of trees and the seed of each part of a forest that a thread can grow alone."""
+    count = min(trees, trees * rows // _ROWS_A_BATCH, _MOST_BATCHES) // 2 * 2
+    if not count or rows * columns < MANY_CELLS // 2:
+        return [(trees, seed)]
+    return [((trees + batch) // count, derive_seed(seed, batch)) for batch in range(count)]
+
+
+def _end_to_end(nodes: Sequence[np.ndarray], roots: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Several forests' nodes and roots as one's."""
+    start = 0
+    for before, own, own_roots in zip(nodes, nodes[1:], roots[1:], strict=False):
+        start += len(before)
+        own[:, 1] += (own[:, 0] != -1) * np.int32(start)
+        own_roots += start
+    return np.concatenate(nodes), np.concatenate(roots)

@@ -10,6 +10,7 @@ import numpy as np
 
 from gapfit.data.schema import Layout
 from gapfit.kernels.gaussian import fill_normal
+from gapfit.learn.expectation import NO_SPREAD, by_precision, expected_moments
 from gapfit.learn.regressors.base import Fitted, Inputs, Regressor, Sample
 from gapfit.learn.regressors.terms import Terms
 from gapfit.storable import Storable
@@ -18,7 +19,6 @@ _MOST_STEPS = 30
 _FOLD_STEPS = 3
 _TOLERANCE = 2e-3
 _SMALLEST_RIDGE = 1e-6
-_NO_SPREAD = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Normal(Storable):
         table, variances = np.ascontiguousarray(matrix - self.mean), np.empty(len(matrix))
         table[:, -outputs:] = np.nan
         noise = np.where(np.arange(len(self.mean)) < len(self.mean) - outputs, ridge, 0.0)
-        fill_normal(np.linalg.inv(self.covariance + np.diag(noise)), table, variances, _NO_SPREAD)
+        fill_normal(np.linalg.inv(self.covariance + np.diag(noise)), table, variances, NO_SPREAD)
         return table + self.mean, variances
 
     def improved(self, matrix: np.ndarray, steps: int) -> "Normal":
@@ -48,11 +48,8 @@ class Normal(Storable):
         crowding = size / rows
         ridge = np.eye(size) * max(0.01 * crowding + 0.2 * crowding**2, _SMALLEST_RIDGE)
         for _ in range(steps):
-            table, spread = np.ascontiguousarray(matrix - mean), np.zeros((size, size))
-            fill_normal(np.linalg.inv(covariance), table, np.empty(rows), spread)
-            moved, before = table.mean(axis=0), covariance
-            spread += np.tril(spread, -1).T + table.T @ table
-            mean, covariance = mean + moved, spread / rows - np.outer(moved, moved) + ridge
+            mean, expected = expected_moments(matrix, mean, by_precision(np.linalg.inv(covariance)))
+            before, covariance = covariance, expected + ridge
             if np.abs(covariance - before).max(initial=0) < _TOLERANCE:
                 break
         return Normal(self.terms, mean, covariance)

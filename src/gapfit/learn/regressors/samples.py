@@ -14,6 +14,7 @@ from gapfit.seeds import derive_seed
 _COINCIDENCE = 1e-3
 _STANDARD_ERRORS = 3.0
 _MOST_HIDDEN = 0.8
+_CELLS_A_ROW = 64
 
 
 class Samples:
@@ -41,6 +42,8 @@ class Samples:
         scarce = (seen & (seen.cumsum(axis=0, dtype=np.int32) <= max_rows // 10)).any(axis=1)
         rows = self._order[scarce | (np.arange(len(seen)) < max_rows)]
         self.rows = len(values)
+        self.workload = _CELLS_A_ROW * len(rows)
+        """About as many cells as one column's learners work on."""
         fits = [fit_normals(values[rows], layout, self._folds[rows], each) for each in logarithms]
         *self._without_fold, self.normals = map(list, zip(*fits, strict=True))
         self._readers = choose_readers(self.normals[0], ~self._gaps[rows], ridges)
