@@ -164,6 +164,31 @@ def test_a_time_to_event_is_read_as_in_training():
         validate(own, new.assign(status=new.status.replace("transplant", "lost")))
 
 
+def followed(seed, days, unit=1.0, hazard=1.0):
+    """A study that ends after so many `days`, with its times in a `unit` of days. Most events come early."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=600)
+    event = 500 * (rng.exponential(size=600) / hazard / np.exp(0.7 * x)) ** 2
+    end = rng.uniform(days / 2, days, 600)
+    return pd.DataFrame({"x": x, "t": np.minimum(event, end) / unit, "died": (event < end).astype(int)})
+
+
+@pytest.mark.parametrize(("trained", "other"), [(1, 7), (1, 365), (30, 1), (30, 7), (365, 30), (30, 365)])
+def test_follow_up_in_another_unit_is_refused_until_the_horizon_is_given(trained, other):
+    options = {"strategy": "mean", "learner": "cox", "time": "t", "horizon": 90 / trained}
+    own, new = gapfit.fit(followed(0, 1000, trained), "died", **options), followed(1, 1000, other)
+    with pytest.raises(InputError, match="'t' may be in another unit"):
+        validate(own, new)
+    assert estimates(validate(own, new, horizon=90 / other)).oe_ratio == pytest.approx(1, abs=0.2)
+
+
+def test_a_longer_or_shorter_study_or_another_risk_is_no_other_unit():
+    own = gapfit.fit(followed(0, 1000), "died", strategy="mean", learner="cox", time="t", horizon=90)
+    for days, hazard in [(20_000, 1), (150, 1), (1000, 0.3), (1000, 2), (150, 0.3)]:
+        ratio = estimates(validate(own, followed(1, days, hazard=hazard))).oe_ratio
+        assert np.log(ratio) == pytest.approx(0.8 * np.log(hazard), abs=0.3)
+
+
 def test_the_command_writes_a_report_and_never_replaces_its_model(here):
     model().save("m.gapfit")
     NEW.to_csv("new.csv", index=False)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gapfit.api.display import Displayed, Shown
 from gapfit.api.folders import Folder, report_folder, write_summary
-from gapfit.api.inputs import audit_data, locate
+from gapfit.api.inputs import locate
 from gapfit.api.progress import log, tracked
 from gapfit.audit import Audit, CohortOptions, OpenQuestions
 from gapfit.data.labels import find_columns, label_key
@@ -97,14 +97,14 @@ def effects(data: Any, outcome: Any, *, out: Folder = None, **options: Any) -> E
             f"--site would leave {site!r} out of the model, and the ratios unadjusted for it. Without --site it is a "
             "term like any other; if it holds numbers, name a --reference. To ignore it, --drop it."
         )
-    audit = audit_data(data, {"outcome": outcome, **options}, needs_horizon=False)
+    table = locate(data)
+    audit = table.audit({"outcome": outcome, **options}, needs_horizon=False)
     _refuse_doubts(audit, model)
-    name, path, _ = locate(data)
-    cohort = _describe(name, audit)
+    cohort = _describe(table.name, audit)
     for finding in cohort.findings:
         log.info("%s", finding)
     estimates = estimate_effects(audit.predictors, _with_each_cause(audit), audit.groups, model, tracked)
-    result = Effects(**vars(estimates), cohort=cohort, inputs=[Path(path)] if path else [])
+    result = Effects(**vars(estimates), cohort=cohort, inputs=table.files)
     if out is not None:
         result.save(out)
     return result

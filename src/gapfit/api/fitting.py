@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from gapfit.api.inputs import audit_data
+from gapfit.api.inputs import locate
 from gapfit.audit import Audit, OpenQuestions
 from gapfit.data.labels import codes_of, with_codes
 from gapfit.data.time_to_event import TimeToEvent
@@ -13,7 +13,7 @@ from gapfit.model import RiskModel
 
 def fit(data: Any, outcome: Any, *, strategy: Any, learner: Any, seed: int = 0, **options: Any) -> RiskModel:
     """Audit a cohort as `compare` does, with its options, and fit one strategy and learner on all of it."""
-    audit = audit_data(data, {"outcome": outcome, **options})
+    audit = locate(data).audit({"outcome": outcome, **options})
     if audit.questions:
         raise OpenQuestions(audit)
     audit.log()

@@ -1,7 +1,8 @@
 """A table or its path, and the options that make it a cohort."""
 
 import os
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -11,16 +12,31 @@ from gapfit.data.reading import read_table, table_name
 from gapfit.validated import validated
 
 
-def locate(data: Any) -> tuple[str, str | None, pd.DataFrame | None]:
+class Located(NamedTuple):
     """A cohort's name, and either its path or its frame."""
+
+    name: str
+    path: str | None
+    frame: pd.DataFrame | None
+
+    @property
+    def files(self) -> list[Path]:
+        """What no result may overwrite."""
+        return [Path(self.path)] if self.path else []
+
+    def read(self, options: CohortOptions, usual_ids: Any = None) -> pd.DataFrame:
+        """The table. A file's ID column stays text, as do the `usual_ids` if the options name none."""
+        if self.frame is not None:
+            return self.frame
+        ids = as_list(usual_ids if options.id is None else options.id)
+        return read_table(str(self.path), ids, sheet=options.sheet, encoding=options.encoding)
+
+    def audit(self, options: dict[str, Any], *, needs_horizon: bool = True) -> Audit:
+        chosen = validated(CohortOptions, options)
+        return audit_cohort(self.read(chosen), chosen, needs_horizon=needs_horizon)
+
+
+def locate(data: Any) -> Located:
     if isinstance(data, str | os.PathLike):
-        return table_name(data), str(data), None
-    return "cohort", None, as_frame(data)
-
-
-def audit_data(data: Any, options: dict[str, Any], *, needs_horizon: bool = True) -> Audit:
-    chosen = validated(CohortOptions, options)
-    _, path, frame = locate(data)
-    if frame is None:
-        frame = read_table(str(path), as_list(chosen.id), sheet=chosen.sheet, encoding=chosen.encoding)
-    return audit_cohort(frame, chosen, needs_horizon=needs_horizon)
+        return Located(table_name(data), str(data), None)
+    return Located("cohort", None, as_frame(data))

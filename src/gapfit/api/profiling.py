@@ -9,7 +9,7 @@ import pandas as pd
 from gapfit.analysis.manuscript import CohortSize, cohort_size, table_one
 from gapfit.api.display import Displayed, Shown
 from gapfit.api.folders import Folder, report_folder, write_summary
-from gapfit.api.inputs import audit_data, locate
+from gapfit.api.inputs import locate
 from gapfit.audit import Finding, Overview, Question
 from gapfit.errors import counted
 from gapfit.report import write_profile_report
@@ -93,8 +93,8 @@ class Profile(Displayed):
 
 def profile(data: Any, outcome: Any = None, *, out: Folder = None, **options: Any) -> Profile:
     """Audit a table or file and describe its gaps. It takes `compare`'s cohort options, and never stops to ask."""
-    name, path, _ = locate(data)
-    result = Profile(name, Overview.of(audit_data(data, {"outcome": outcome, **options})), [Path(path)] if path else [])
+    table = locate(data)
+    result = Profile(table.name, Overview.of(table.audit({"outcome": outcome, **options})), table.files)
     if out is not None:
         result.save(out)
     return result

@@ -163,7 +163,8 @@ def validate(
         raise InputError(f"There is no recalibration {recalibrate!r}. {suggestion(recalibrate, _RECALIBRATIONS)}")
     inputs = [Path(each) for each in (model, data) if isinstance(each, str | os.PathLike)]
     original = open_model(model)
-    cohort = read_cohort(original, data, options)
+    table = locate(data)
+    cohort = read_cohort(original, table, options)
     reading, local = cohort.reading, _reading_like(original, cohort)
     assert reading.outcome is not None
     log.info("Risk of %s.", local.target_)
@@ -181,9 +182,7 @@ def validate(
         seed=seed,
     )
     updated = None if recalibrate is None else _recalibrated(local, patients, analysis, recalibrate)
-    result = Validation(
-        original, analysis, patients.table(risks), updated, locate(data)[0], local.target_, seed, inputs
-    )
+    result = Validation(original, analysis, patients.table(risks), updated, table.name, local.target_, seed, inputs)
     if out is not None:
         result.save(out, store_rows=store_rows)
     return result

@@ -6,21 +6,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapfit.api.inputs import locate
+from gapfit.api.inputs import Located
 from gapfit.audit import CohortOptions
 from gapfit.audit.duplicates import duplicate_sets
 from gapfit.audit.links import joined, keys_of
 from gapfit.audit.outcomes import Reading, read_outcome
 from gapfit.data.frames import as_list
 from gapfit.data.labels import TRUTHS, blank_codes, find_columns, label_key, values_named
-from gapfit.data.reading import read_table
+from gapfit.data.outcome import Timed
 from gapfit.data.statuses import NOBODY, spelled
 from gapfit.errors import InputError, listing, suggestion
+from gapfit.metrics import observed_risk
 from gapfit.model import RiskModel
-from gapfit.model.target import Recorded
+from gapfit.model.target import Recorded, long_follow_up
 from gapfit.validated import validated
 
 _OPTIONS = ("outcome", "event", "time", "horizon", "censored", "missing", "id", "sheet", "encoding")
+_OTHER_LENGTH, _OTHER_HAZARD = 3, 1.5
+"""Factors. The nearest usual units, weeks and months, are over four apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +35,11 @@ class NewCohort:
     reading: Reading
 
 
-def read_cohort(model: RiskModel, data: Any, options: dict[str, Any]) -> NewCohort:
+def read_cohort(model: RiskModel, table: Located, options: dict[str, Any]) -> NewCohort:
     for keyword in options.keys() - set(_OPTIONS):
         raise InputError(f"A validation has no option {keyword!r}. {suggestion(keyword, _OPTIONS)}")
     given, recorded = validated(CohortOptions, options), model.recorded_
-    _, path, frame = locate(data)
-    if frame is None:
-        ids = as_list(model.id_columns if given.id is None else given.id)
-        frame = read_table(str(path), ids, sheet=given.sheet, encoding=given.encoding)
+    frame = table.read(given, model.id_columns)
     columns = list(frame.columns)
 
     update = {"outcome": _column("outcome", given.outcome, recorded and recorded.outcome, columns)}
@@ -67,10 +67,35 @@ def read_cohort(model: RiskModel, data: Any, options: dict[str, Any]) -> NewCoho
     frame = blank_codes(frame, {name: codes for name, codes in chosen.missing.items() if name in update.values()})
     if recorded:
         chosen = chosen.model_copy(update=_meanings(recorded, frame[chosen.outcome].dropna(), chosen))
-    reading = read_outcome(frame, chosen)
+    if recorded and recorded.follow_up and given.horizon is None:
+        _check_time_unit(recorded, _read_outcome(frame, chosen.model_copy(update={"horizon": None})).outcome)
+    return NewCohort(frame, chosen, _read_outcome(frame, chosen))
+
+
+def _read_outcome(frame: pd.DataFrame, options: CohortOptions) -> Reading:
+    reading = read_outcome(frame, options)
     for question in reading.questions:
         raise InputError(f"{question.message} Declare it with {question.answer}, or recode it if it is real.")
-    return NewCohort(frame, chosen, reading)
+    return reading
+
+
+def _check_time_unit(recorded: Recorded, new: Any) -> None:
+    """Refuse times that look stretched or shrunk. A longer study alone leaves the risk by the horizon as it was."""
+    assert recorded.horizon is not None
+    assert recorded.follow_up is not None
+    follow_up, risk = long_follow_up(new), observed_risk(Timed(new.time, new.cause, recorded.horizon))
+    hazard, usual = -np.log1p(-np.minimum([risk, recorded.risk], 0.999))
+    is_reached = new.time.max() >= recorded.horizon
+    is_stretched = follow_up >= _OTHER_LENGTH * recorded.follow_up and hazard * _OTHER_HAZARD < usual
+    is_shrunk = follow_up * _OTHER_LENGTH <= recorded.follow_up and (hazard > _OTHER_HAZARD * usual or not is_reached)
+    if is_stretched or is_shrunk:
+        by_then = f"the risk by then is {risk:.1%}, against {recorded.risk:.1%}" if is_reached else "none reach it"
+        raise InputError(
+            f"Column {new.time_name!r} may be in another unit than in training, as days are to months or years. Its "
+            f"times run to about {follow_up:,.10g}, against {recorded.follow_up:,.10g}. The horizon is "
+            f"{recorded.horizon:.10g}, and {by_then}. Give --horizon in this table's unit; if that is training's, "
+            f"confirm it with --horizon {recorded.horizon:.10g}."
+        )
 
 
 def _column(role: str, given: Any, remembered: Any, columns: list[Any]) -> Any:

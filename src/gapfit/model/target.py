@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gapfit.data.labels import codes_of, label_key
-from gapfit.data.outcome import CENSORED, Outcome
+from gapfit.data.outcome import CENSORED, Outcome, Timed
 from gapfit.data.statuses import spelled
 from gapfit.data.time_to_event import TimeToEvent
 from gapfit.metrics import observed_risk
@@ -30,6 +31,8 @@ class Recorded(Storable):
     censored: list[str] = field(default_factory=list)
     missing: dict[Any, list[Any]] = field(default_factory=dict)
     """The codes for "missing" in these two columns."""
+    follow_up: float | None = None
+    """As `long_follow_up` gives it."""
 
     @classmethod
     def learn(cls, labels: pd.Series, outcome: Outcome) -> "Recorded":
@@ -38,7 +41,8 @@ class Recorded(Storable):
         if not isinstance(outcome, TimeToEvent):
             return cls(name, spelled(labels[outcome.cases]), *rest)
         censored = spelled(labels[outcome.cause == CENSORED])
-        return cls(name, outcome.event_labels, *rest, _text(outcome.time_name), outcome.horizon, censored)
+        time = _text(outcome.time_name)
+        return cls(name, outcome.event_labels, *rest, time, outcome.horizon, censored, {}, long_follow_up(outcome))
 
     def in_codes(self) -> "Recorded":
         """For a table that has the codes without their labels."""
@@ -46,6 +50,11 @@ class Recorded(Storable):
             [self.codes.get(value, value) for value in each] for each in (self.event, self.values, self.censored)
         )
         return replace(self, event=event, values=values, censored=censored)
+
+
+def long_follow_up(outcome: Timed) -> float:
+    """The 90th percentile of the times, which shows their unit. It has two digits, so as to be no patient's own."""
+    return float(f"{np.quantile(outcome.time, 0.9):.2g}")
 
 
 def _text(name: Any) -> str | None:
