@@ -42,13 +42,19 @@ def full(tmp_path_factory):
     return SimpleNamespace(result=every_arm(folder, MARKUP, MARKUP), folder=folder, page=folder / "report.html")
 
 
+@pytest.fixture
+def svg_only(monkeypatch):
+    """The full study's figures are painted, and that is enough."""
+    monkeypatch.setattr("gapfit.report.page.png_of", lambda figure: b"")
+
+
 def assert_no_stray_values(page):
     text = re.sub(r"<style>.*?</style>|<[^>]*>", " ", page.read_text(), flags=re.DOTALL)
     assert not re.findall(r"\b(?:nan|None|inf)\b", text)
 
 
 @pytest.mark.parametrize("design", DESIGNS)
-def test_a_design_gets_the_figures_it_supports_and_says_what_it_lacks(design, tmp_path):
+def test_a_design_gets_the_figures_it_supports_and_says_what_it_lacks(design, tmp_path, svg_only):
     arm, study, figures = DESIGNS[design]
     result = run({"main": arm}, out=tmp_path, **study)
     page = (tmp_path / "report.html").read_text()
@@ -59,7 +65,7 @@ def test_a_design_gets_the_figures_it_supports_and_says_what_it_lacks(design, tm
 
 
 @pytest.mark.parametrize("share", [0.3, 1])
-def test_a_study_with_missing_scores_still_has_a_report(full, tmp_path, share):
+def test_a_study_with_missing_scores_still_has_a_report(full, tmp_path, share, svg_only):
     records = full.result.records
     lost = records.index.isin(records.sample(frac=share, random_state=0).index)
     analysis = planted(full.result, **{name: records[name].mask(lost) for name in records.loc[:, "auroc":]})
@@ -68,7 +74,7 @@ def test_a_study_with_missing_scores_still_has_a_report(full, tmp_path, share):
     assert_no_stray_values(page)
 
 
-def test_another_analysis_leaves_nothing_of_the_last_behind(tmp_path):
+def test_another_analysis_leaves_nothing_of_the_last_behind(tmp_path, svg_only):
     result = run({"main": PLAIN | ONE_GAP | {"strategies": ["mean", "mice", "mice+single"]}}, out=tmp_path)
     assert {path.parent.name for path in tmp_path.glob("*/decomposition.*")} == {"tables", "figures"}
     write_simulation_report(tmp_path, planted(result, {"focus": "mean"}))
@@ -118,7 +124,7 @@ def test_no_label_is_cut_off_and_the_page_fits_paper(tab, full):
     assert tab.evaluate(OVERFLOW) == 0
 
 
-def test_the_first_screen_states_the_protocol(tab, tmp_path):
+def test_the_first_screen_states_the_protocol(tab, tmp_path, svg_only):
     study = censored(tmp_path)
     page = study.folder / "report.html"
     tab.goto(page.as_uri())

@@ -12,6 +12,8 @@ import pytest
 from cohorts import table
 from commands import gapfit, start
 
+from gapfit.report.simulation import simulation_drawings as drawings
+
 STUDY = """
 [splits]
 method = "holdout"
@@ -35,6 +37,16 @@ def write_study(folder):
     table(200, gaps=0).to_csv(folder / "cohort.csv", index=False)
     (folder / "design.toml").write_text(STUDY)
     return folder / "design.toml"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_figure():
+    """Drawing them all would take longer than the study."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            "gapfit.report.simulation.simulation_drawings", lambda found: {"paired": drawings(found)["paired"]}
+        )
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -18,6 +18,8 @@ MOST_EDGES = 255
 MOST_COLUMNS = 2**15
 _LEAF = -1
 _TARGET_BITS = 24
+_BIT_OF = np.packbits(np.eye(256, dtype=bool), axis=1, bitorder="little").view("<u8")
+"""For each byte, four words in which only that bit is set."""
 
 
 @kernel
@@ -94,10 +96,39 @@ def _fill_histogram(
                 bits |= uint64(histogram[uint64(64 * word + bit)] != 0) << uint64(bit)
             occupied[word] = bits
     else:
+        # In registers, or each row would wait for the last one's write.
+        first = second = third = fourth = uint64(0)
         for i in range(uint64(start), uint64(stop)):
             byte = uint64(bins[uint64(column), members[i]])
             histogram[byte] += stats[i]
-            occupied[byte >> uint64(6)] |= uint64(1) << (byte & uint64(63))
+            first, second = first | _BIT_OF[byte, 0], second | _BIT_OF[byte, 1]
+            third, fourth = third | _BIT_OF[byte, 2], fourth | _BIT_OF[byte, 3]
+        occupied[0], occupied[1], occupied[2], occupied[3] = first, second, third, fourth
+
+
+@helper
+def _fill_four_slots(
+    bins: np.ndarray,
+    column: int,
+    members: np.ndarray,
+    stats: np.ndarray,
+    start: int,
+    stop: int,
+    histogram: np.ndarray,
+    occupied: np.ndarray,
+    total: int,
+) -> None:
+    """As `_fill_histogram`, for bytes under four, whose rows would queue to write to the same few slots."""
+    odd = high = both = 0
+    for i in range(uint64(start), uint64(stop)):
+        byte = np.int64(bins[uint64(column), members[i]])
+        if_odd = stats[i] & -(byte & 1)
+        odd += if_odd
+        high += stats[i] & -(byte >> 1)
+        both += if_odd & -(byte >> 1)
+    zero, one, two = total - odd - high + both, odd - both, high - both
+    histogram[0], histogram[1], histogram[2], histogram[3] = zero, one, two, both
+    occupied[0] = (zero != 0) | (one != 0) << 1 | (two != 0) << 2 | (both != 0) << 3
 
 
 @helper
@@ -186,6 +217,12 @@ def grow_forest(
     histogram, occupied = np.zeros(256, np.int64), np.zeros(4, np.uint64)
     pending = np.empty((len(rows) + 1, 5), np.int64)
     columns = columns.copy()
+    bits_used = np.zeros(len(bins), np.int64)
+    for column in columns:
+        used_here = uint8(0)
+        for row in range(bins.shape[1]):
+            used_here |= bins[uint64(column), row]
+        bits_used[column] = used_here
     units = 0
     for group in groups:
         units = max(units, group + 1)
@@ -213,6 +250,8 @@ def grow_forest(
             total += stats[uint64(size)]
             size += count > 0
 
+        # Each column's number is drawn a turn early, so that the processor need not wait for it.
+        coming = random_below(key, stream + 1, 2**32)
         roots[tree] = used
         node, start, stop, depth, waiting = used, 0, size, 0, 0
         used += 1
@@ -220,6 +259,7 @@ def grow_forest(
             weight = total & weights
             if classes:
                 stream += 1
+                coming = random_below(key, stream + 1, 2**32)
                 value = target[members[start + random_below(key, stream, stop - start)]]
                 total = 0
                 for i in range(uint64(start), uint64(stop)):
@@ -236,10 +276,14 @@ def grow_forest(
                     if (attempt >= tried or stop - start == 2) and any_varies:
                         break
                     stream += 1
-                    pick = attempt + random_below(key, stream, len(columns) - attempt)
+                    pick = attempt + (coming * (len(columns) - attempt) >> 32)
+                    coming = random_below(key, stream + 1, 2**32)
                     column = columns[uint64(pick)]
                     columns[uint64(pick)], columns[attempt] = columns[attempt], column
-                    _fill_histogram(bins, column, members, stats, start, stop, histogram, occupied)
+                    if bits_used[uint64(column)] < 4:
+                        _fill_four_slots(bins, column, members, stats, start, stop, histogram, occupied, total)
+                    else:
+                        _fill_histogram(bins, column, members, stats, start, stop, histogram, occupied)
                     best, span, side, varies = _scan_histogram(
                         histogram, occupied, nominal[uint64(column)], total, shift, min_leaf, best
                     )

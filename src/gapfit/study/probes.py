@@ -79,9 +79,10 @@ def accuracy(strategy: Strategy, imputation: Imputation, test: Imputed) -> Rows:
         for kind, columns in [("numeric", is_number), ("nominal", ~is_number)]:
             if not (cells := int(errors.cells[columns].sum())):
                 continue
-            own = pd.Series(scores[columns])
-            row = {"rows": side, "kind": kind, "columns": int(own.count()), "cells": cells}
-            row |= {"score": float(own.mean()), "score_rmse": float((1 - np.sqrt(1 - own)).mean())}
+            own = scores[columns & ~np.isnan(scores)]
+            row = {"rows": side, "kind": kind, "columns": len(own), "cells": cells}
+            means = (own.mean(), (1 - np.sqrt(1 - own)).mean()) if len(own) else (np.nan, np.nan)
+            row |= {"score": float(means[0]), "score_rmse": float(means[1])}
             loss = float((errors.loss / span**2)[columns].sum() / cells)
             if kind == "nominal":
                 found.append(row | {"error_rate": loss})
