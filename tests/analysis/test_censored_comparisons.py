@@ -13,8 +13,11 @@ import gapfit
 from gapfit.analysis import analyse_comparison, curves
 from gapfit.analysis.follow_up import censoring_cautions
 from gapfit.data.outcome import Timed
+from gapfit.data.schema import Layout
 from gapfit.errors import InputError
-from gapfit.metrics import score
+from gapfit.metrics import observed_risk, score
+from gapfit.model.prognosis import allow_for_censoring
+from gapfit.study.held_out import gather_held_out
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -92,13 +95,43 @@ def test_a_horizon_outside_the_follow_up_is_explained(horizon, fact):
         analyse_comparison(replace(held_out, outcome=replace(held_out.outcome, horizon=horizon)), 0)
 
 
-def test_a_validation_cautions_on_censoring_and_counts_no_censored_patient_as_free_of_the_event():
+def test_a_validation_allows_for_censoring_and_counts_no_censored_patient_as_free_of_the_event():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(400, 1))
-    seen = follow(rng, rng.random(400) < expit(1.5 * x[:, 0] - 1), 0.6, haste=np.exp(-x[:, 0]))
+    event = rng.random(400) < expit(1.5 * x[:, 0] - 1)
+    seen = follow(rng, event, 0.6, haste=np.exp(-x[:, 0]))
     frame = pd.DataFrame({"x": x[:, 0], "t": seen.time, "status": seen.cause})
     train = frame[:200]
     model = gapfit.RiskModel("mean", "cox").fit(train[["x"]], gapfit.TimeToEvent(train.t, train.status, 1))
-    cautions = " ".join(gapfit.validate(model, frame[200:], outcome="status", time="t").verdict.cautions)
+    found = gapfit.validate(model, frame[200:], outcome="status", time="t")
+    cautions, plain = " ".join(found.verdict.cautions), observed_risk(seen.take(np.arange(200, 400)))
     assert f"Only {seen.controls[200:].sum()} patients stayed in follow-up without the event" in cautions
-    assert "takes the observed risk from" in cautions
+    assert found.summary["weighted_by_risk"]
+    assert abs(found.summary["observed_risk"] - event[200:].mean()) < (plain - event[200:].mean()) / 2
+
+
+def test_a_comparison_stores_and_states_weights_that_remove_the_bias_of_censoring_by_risk(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2500, 2))
+    event = rng.random(2500) < expit(1.5 * x[:, 0] - 1.8)
+    seen = follow(rng, event, 0.5, haste=np.exp(-0.8 * x[:, 0]))
+    frame = pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "t": seen.time, "status": seen.cause})
+    options = {"time": "t", "horizon": 1, "event": 1, "strategies": "mean", "learners": "cox", "repeats": 1, "jobs": 1}
+    result = gapfit.compare(frame, "status", out=tmp_path, **options)
+    held_out = gather_held_out(gapfit.open_results(tmp_path).stored)
+    truth = score(event, held_out.risks[0, 0])
+    assert observed_risk(seen) - 0.03 > event.mean() == pytest.approx(observed_risk(held_out.outcome), abs=0.012)
+    for found in (result.ranking.iloc[0], result.records[["brier", "auroc"]].mean()):
+        assert found["brier"] == pytest.approx(truth["brier"], abs=0.008)
+        assert found["auroc"] == pytest.approx(truth["auroc"], abs=0.02)
+    assert "the weights allow for that" in result.verdict.follow_up
+    assert "modelled on a prognostic score" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_predictor_that_tells_who_cannot_reach_the_horizon_does_not_bias_the_weights():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.normal(size=8000), rng.random(8000)])
+    time, closing = rng.exponential(5 * np.exp(1.5 * (x[:, 1] - 0.5) - x[:, 0])), 2 * (1 - x[:, 1])
+    seen, truth = Timed(np.minimum(time, closing), (time <= closing).astype(np.int64), 1.0), (time <= 1).mean()
+    weighted = allow_for_censoring(seen, x, Layout.of_numbers(x.min(axis=0), x.max(axis=0)), np.arange(8000))
+    assert observed_risk(seen) - 0.015 > truth == pytest.approx(observed_risk(weighted), abs=0.012)

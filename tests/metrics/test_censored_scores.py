@@ -16,6 +16,7 @@ from sklearn import metrics as sk
 from gapfit import TimeToEvent, metrics
 from gapfit.data.outcome import Binary, Timed
 from gapfit.errors import InputError
+from gapfit.metrics.censoring import FollowUp
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -51,6 +52,28 @@ def test_cox_weights_mend_censoring_that_depends_on_risk():
     truth = metrics.oe_ratio(full, risk)
     assert abs(metrics.oe_ratio(outcome, risk) - truth) > 0.04
     assert metrics.oe_ratio(weighted, risk) == pytest.approx(truth, abs=0.015)
+
+
+def test_risk_bands_mend_it_in_every_score_and_part_of_the_cohort():
+    outcome, full, risk, x = simulate(40_000, dependence=0.7)
+    banded, some = metrics.with_risk_bands(outcome, x), np.flatnonzero(x > -0.5)
+    assert metrics.censoring_weights(banded.take(some)).mean() == pytest.approx(1)
+    for metric in (metrics.auroc, metrics.brier, metrics.scaled_brier, metrics.oe_ratio):
+        assert metric(banded, risk) == pytest.approx(metric(full, risk), abs=0.012)
+    truth, plain, found = (metrics.observed_risk(each.take(some)) for each in (full, outcome, banded))
+    assert abs(found - truth) < abs(plain - truth) / 2
+    truth, plain, found = (metrics.net_benefit(each, risk, 0.1).model for each in (full, outcome, banded))
+    assert abs(found - truth) < abs(plain - truth) / 2
+
+
+def test_risk_bands_are_kept_only_on_the_evidence_of_a_log_rank_test():
+    outcome, _, _, x = simulate(300)
+    rng = np.random.default_rng(0)
+    kept = [metrics.with_risk_bands(outcome, rng.permutation(x)).bands is not None for _ in range(300)]
+    assert 0.02 < np.mean(kept) < 0.08
+    bands, lost = np.where(x > 0, 15, 3), (outcome.cause == 0) & (outcome.time <= outcome.horizon)
+    trend, variance = FollowUp(outcome).trend(bands)
+    assert trend.sum() ** 2 / variance.sum() == pytest.approx(sm.duration.survdiff(outcome.time, lost, bands)[0])
 
 
 def test_weighted_scores_match_the_libraries():

@@ -9,6 +9,7 @@ import pandas as pd
 from gapfit.analysis import curves
 from gapfit.analysis.choice import Losses, choose
 from gapfit.analysis.contrasts import contrast_strategies, describe_contrasts
+from gapfit.analysis.follow_up import weighted_by_risk
 from gapfit.analysis.performance import corrected_performance
 from gapfit.analysis.ranking import rank_candidates
 from gapfit.analysis.sites import SiteAnalysis, Sites, analyse_sites, with_sites
@@ -56,6 +57,8 @@ class ComparisonAnalysis:
     """threshold, model, treat_all, treat_none."""
     risk_histogram: pd.DataFrame
     """low, high (the band's edges), with_event, without_event (shares that each sum to one)."""
+    weighted_by_risk: bool = False
+    """Whether censoring was found to depend on risk, which the weights then allow for."""
     sites: SiteAnalysis | None = None
     """If set, all of the above comes from held-out sites."""
     subgroups: SubgroupAnalysis | None = None
@@ -90,6 +93,7 @@ def analyse_comparison(
         sites=by_site,
         subgroups=by_subgroup,
         horizon=outcome.horizon if isinstance(outcome, Timed) else None,
+        weighted_by_risk=weighted_by_risk(outcome),
         ranking=ranking.reset_index(drop=True),
         performance=performance,
         contrasts=contrasts,

@@ -4,10 +4,10 @@ import numpy as np
 
 from gapfit.analysis.scoring import mean_of_defined, weighted_risk
 from gapfit.analysis.wording import series
-from gapfit.data.outcome import CENSORED, COMPETING, EVENT, Outcome, Timed
+from gapfit.data.outcome import CENSORED, COMPETING, Outcome, Timed
 from gapfit.errors import counted
-from gapfit.metrics import auroc, cox_weights, oe_ratio, slope
-from gapfit.study.held_out import HeldOut
+from gapfit.metrics import auroc, oe_ratio, slope, with_risk_bands
+from gapfit.study.held_out import HeldOut, weighted_within
 
 _NOTABLE_SHIFT = 0.02
 """A change of AUROC, under other censoring weights, that the reader should hear of."""
@@ -23,6 +23,11 @@ def by_horizon(outcome: Outcome) -> str:
 def without_event(outcome: Outcome) -> str:
     """What the controls did, before the words "the event". Censored patients are not among them."""
     return "did not have" if (outcome.cases | outcome.controls).all() else "stayed in follow-up without"
+
+
+def weighted_by_risk(outcome: Outcome) -> bool:
+    """Whether the weights let censoring depend on risk."""
+    return isinstance(outcome, Timed) and outcome.bands is not None
 
 
 def describe_follow_up(held_out: HeldOut) -> str:
@@ -41,6 +46,8 @@ def describe_follow_up(held_out: HeldOut) -> str:
             f"Follow-up ended too soon to tell for {counted(censored, noun)} ({100 * censored / len(outcome):.3g}%), "
             "so the scores weight the others to stand in for them."
         )
+        if weighted_by_risk(outcome):
+            sentences.append("Who was censored depended on risk, and the weights allow for that.")
     else:
         sentences.append("No one was censored by then, so the scores need no weighting.")
     return " ".join(sentences)
@@ -61,13 +68,19 @@ def follow_up_cautions(held_out: HeldOut, chosen: int, few: int) -> list[str]:
 
 
 def censoring_cautions(
-    outcome: Outcome, risks: np.ndarray, folds: np.ndarray, sites: np.ndarray | None = None
+    outcome: Timed, risks: np.ndarray, folds: np.ndarray, sites: np.ndarray | None = None
 ) -> list[str]:
-    """A sentence on the figures that move when censoring may depend on risk. `risks` and `folds` are repeats x rows."""
-    if not isinstance(outcome, Timed) or (outcome.cases | outcome.controls).all():
+    """A sentence on the figures that move if Kaplan-Meier's weights give way to ones that depend on these risks.
+
+    `risks` and `folds` are repeats x rows.
+    """
+    if weighted_by_risk(outcome):
         return []
     found = [
-        [_figures(each, risk, fold) for each in (outcome, _weighted_by_risk(outcome, risk, sites))]
+        [
+            _figures(each, risk, fold)
+            for each in (outcome, weighted_within(with_risk_bands(outcome, risk, sites), sites))
+        ]
         for risk, fold in zip(risks, folds, strict=True)
     ]
     areas, observed, ratios, slopes = mean_of_defined(np.array(found)).T
@@ -85,15 +98,6 @@ def censoring_cautions(
         "The weights assume that who is censored is unrelated to risk. Here it may be related: allowing for that "
         f"{series(changes)}. The Brier score and the curves rest on the same weights."
     ]
-
-
-def _weighted_by_risk(outcome: Timed, risk: np.ndarray, sites: np.ndarray | None) -> Timed:
-    """With censoring before the horizon modelled on the rank of the predicted risk, and on any site."""
-    early = Timed(outcome.time, np.where(outcome.time > outcome.horizon, EVENT, outcome.cause), outcome.horizon)
-    dummies = [] if sites is None else [sites == site for site in np.unique(sites)]
-    covariates = np.column_stack([np.sort(risk).searchsorted(risk), *dummies])
-    weights = cox_weights(early, covariates, ridge=1.0, events_first=True)
-    return Timed(outcome.time, outcome.cause, outcome.horizon, weights)
 
 
 def _figures(outcome: Timed, risk: np.ndarray, fold: np.ndarray) -> list[float]:

@@ -54,15 +54,16 @@ class Timed:
     """`CENSORED`, `EVENT` or `COMPETING`, as int64."""
     horizon: float
     weights: np.ndarray | None = None
-    """Each row's censoring weight for the metrics. None means Kaplan-Meier's, from the rows that are scored."""
+    """Each row's censoring weight for the metrics. None means that they are estimated from the rows scored."""
+    bands: np.ndarray | None = None
+    """Each row's band of risk, if the estimated weights are to let censoring depend on it; else Kaplan-Meier's."""
 
     def __len__(self) -> int:
         return len(self.time)
 
     def take(self, rows: np.ndarray) -> "Timed":
-        return Timed(
-            self.time[rows], self.cause[rows], self.horizon, None if self.weights is None else self.weights[rows]
-        )
+        weights, bands = (None if each is None else each[rows] for each in (self.weights, self.bands))
+        return Timed(self.time[rows], self.cause[rows], self.horizon, weights, bands)
 
     @property
     def cases(self) -> np.ndarray:
@@ -95,9 +96,9 @@ def joined(parts: Sequence[Any]) -> Outcome:
     """Outcomes of one kind, end to end."""
     if isinstance(parts[0], Binary):
         return Binary(np.concatenate([part.event for part in parts]))
-    time, cause = (np.concatenate([getattr(part, name) for part in parts]) for name in ("time", "cause"))
-    weights = None if parts[0].weights is None else np.concatenate([part.weights for part in parts])
-    return Timed(time, cause, parts[0].horizon, weights)
+    names = [name for name in ("time", "cause", "weights", "bands") if getattr(parts[0], name) is not None]
+    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    return Timed(horizon=parts[0].horizon, **arrays)
 
 
 def read_binary(labels: pd.Series, event: Sequence[Hashable] | None = None) -> Binary:

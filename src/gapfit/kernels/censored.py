@@ -1,7 +1,7 @@
 """Loops over follow-up. `cause` is 0 for censoring, 1 for the event and 2 for a competing one.
 
 `order` lists the rows by rising time, and `group` holds integers in [0, n_groups). Where they tie, events come
-before censorings.
+before censorings. `ends` are the ascending ends of periods of follow-up, the last of which is the horizon.
 """
 
 import numpy as np
@@ -18,33 +18,89 @@ def _end_of_moment(time: np.ndarray, order: np.ndarray, start: int) -> int:
 
 
 @kernel
-def inverse_censoring(
-    time: np.ndarray, cause: np.ndarray, order: np.ndarray, horizon: float, group: np.ndarray, n_groups: int
-) -> np.ndarray:
-    """One over each row's Kaplan-Meier chance, in its group, of being followed until its state was known.
+def censoring_trend(
+    time: np.ndarray,
+    cause: np.ndarray,
+    order: np.ndarray,
+    ends: np.ndarray,
+    group: np.ndarray,
+    n_groups: int,
+    score: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Groups x periods: the log-rank statistic for a trend of censoring with `score`, and its variance."""
+    trend, variance = np.zeros((n_groups, len(ends))), np.zeros((n_groups, len(ends)))
+    lost, rows, total, squares = np.zeros(n_groups), np.zeros(n_groups), np.zeros(n_groups), np.zeros(n_groups)
+    # From the longest follow-up back, so that rows only ever join those at risk.
+    stop, period = len(order), len(ends) - 1
+    while stop > 0:
+        start = stop - 1
+        while start > 0 and time[order[start - 1]] == time[order[start]]:
+            start -= 1
+        while period > 0 and time[order[start]] <= ends[period - 1]:
+            period -= 1
+        for censored in (True, False):
+            for k in range(start, stop):
+                i, g = order[k], group[order[k]]
+                if lost[g] and not censored:
+                    mean = total[g] / rows[g]
+                    trend[g, period] -= lost[g] * mean
+                    ties = (rows[g] - lost[g]) / max(rows[g] - 1.0, 1.0)
+                    variance[g, period] += lost[g] * ties * (squares[g] / rows[g] - mean * mean)
+                    lost[g] = 0.0
+                if (cause[i] == 0) == censored:
+                    rows[g] += 1.0
+                    total[g] += score[i]
+                    squares[g] += score[i] * score[i]
+                    if censored and time[i] <= ends[-1]:
+                        lost[g] += 1.0
+                        trend[g, period] += score[i]
+        stop = start
+    return trend, variance
 
-    Rows censored at or before the horizon get zero.
+
+@kernel
+def inverse_censoring(
+    time: np.ndarray,
+    cause: np.ndarray,
+    order: np.ndarray,
+    ends: np.ndarray,
+    group: np.ndarray,
+    band: np.ndarray,
+    odds: np.ndarray,
+) -> np.ndarray:
+    """How many rows of its group each row stands for. Those censored at or before the horizon get zero.
+
+    A censored row hands its weight on to those still followed, in proportion to their weight times
+    odds[group, period, band], their relative odds of being censored. Equal odds give Kaplan-Meier's weights.
     """
-    weight, at_risk, current = np.zeros(len(time)), np.zeros(n_groups), np.zeros(n_groups)
+    weight, lost = np.zeros(len(time)), np.zeros(len(odds))
+    followed, current = np.zeros((len(odds), odds.shape[2])), np.zeros((len(odds), odds.shape[2]))
     for i in range(len(time)):
-        at_risk[group[i]] += 1.0
-        current[group[i]] = 1.0
-    start = 0
-    while start < len(order) and time[order[start]] <= horizon:
+        followed[group[i], band[i]] += 1.0
+        current[group[i], band[i]] = 1.0
+    start = period = 0
+    while start < len(order) and time[order[start]] <= ends[-1]:
         stop = _end_of_moment(time, order, start)
+        while time[order[start]] > ends[period]:
+            period += 1
         for k in range(start, stop):
-            i = order[k]
-            if cause[i] != 0:
-                weight[i] = current[group[i]]
-                at_risk[group[i]] -= 1.0
-        for k in range(start, stop):
-            i = order[k]
+            i, g = order[k], group[order[k]]
+            followed[g, band[i]] -= 1.0
             if cause[i] == 0:
-                current[group[i]] *= at_risk[group[i]] / (at_risk[group[i]] - 1.0)
-                at_risk[group[i]] -= 1.0
+                lost[g] += current[g, band[i]]
+            else:
+                weight[i] = current[g, band[i]]
+        for k in range(start, stop):
+            g, claims = group[order[k]], 0.0
+            if lost[g]:
+                for b in range(odds.shape[2]):
+                    claims += followed[g, b] * current[g, b] * odds[g, period, b]
+                for b in range(odds.shape[2]):
+                    current[g, b] *= 1.0 + odds[g, period, b] * lost[g] / claims
+                lost[g] = 0.0
         start = stop
     for k in range(start, len(order)):
-        weight[order[k]] = current[group[order[k]]]
+        weight[order[k]] = current[group[order[k]], band[order[k]]]
     return weight
 
 

@@ -68,8 +68,8 @@ class Learner(BaseEstimator, Storable):
 
     @property
     def holds_rows(self) -> bool:
-        """Whether the fitted learner keeps training patients' rows."""
-        return False
+        """Whether the fitted learner keeps training patients' rows. One from outside gapfit may, unless it says not."""
+        return not type(self).__module__.startswith("gapfit.")
 
     def tune(self, training: Training, seed: int) -> Any:
         """Whatever `fit` needs that is chosen from the data."""

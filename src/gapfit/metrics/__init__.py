@@ -5,7 +5,7 @@ Outcomes are 0 and 1, or a `gapfit.TimeToEvent`, whose rows are weighted for cen
 
 from gapfit.metrics.accuracy import brier, net_benefit, null_brier, scaled_brier
 from gapfit.metrics.calibration import ici, intercept, intercept_joint, oe_ratio, slope, smooth_calibration
-from gapfit.metrics.censoring import censoring_weights, cox_weights
+from gapfit.metrics.censoring import censoring_weights, cox_weights, with_risk_bands
 from gapfit.metrics.classification import balanced_accuracy, f1, kappa
 from gapfit.metrics.discrimination import auprc, auroc, harrell_c, roc_curve, uno_c
 from gapfit.metrics.estimators import aalen_johansen, kaplan_meier, nelson_aalen, observed_risk
@@ -46,4 +46,5 @@ __all__ = [
     "slope",
     "smooth_calibration",
     "uno_c",
+    "with_risk_bands",
 ]

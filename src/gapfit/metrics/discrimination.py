@@ -39,11 +39,11 @@ def uno_c(outcome: Observed, risk: ArrayLike, within: ArrayLike | None = None) -
     """`harrell_c` up to the horizon, with each pair weighted by one over its chance of being seen.
 
     See Uno and colleagues (2011), and for competing events Wolbers and colleagues (2014). The chances are always
-    Kaplan-Meier's, since an outcome's own `weights` say nothing of a patient at another's event time.
+    Kaplan-Meier's, since an outcome's own weights say nothing of a patient at another's event time.
     """
     rows, fold, folds = checked_within(outcome, risk, within)
     seen = rows.follow_up
-    weight = seen.kaplan_meier_weights() * (seen.reaches_horizon or np.nan)
+    weight = seen.estimated_weights(by_risk=False) * (seen.reaches_horizon or np.nan)
     return timed_concordance(seen.time, seen.cause, seen.order, seen.horizon, rows.risk, weight, fold, folds)
 
 

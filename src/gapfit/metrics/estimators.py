@@ -77,7 +77,10 @@ def nelson_aalen(outcome: Timed, times: ArrayLike | None = None) -> Estimate:
 
 
 def observed_risk(outcome: Outcome | ArrayLike) -> float:
-    """The risk of the group as a whole: its event rate, or `aalen_johansen` at the horizon. NaN with no rows."""
+    """The risk of the group as a whole. NaN with no rows.
+
+    That is its event rate, or `aalen_johansen` at the horizon, corrected by any `bands` that the outcome carries.
+    """
     outcome = as_outcome(outcome)
-    events = FollowUp(outcome).kaplan_meier_weights() * outcome.cases if isinstance(outcome, Timed) else outcome.event
+    events = FollowUp(outcome).estimated_weights() * outcome.cases if isinstance(outcome, Timed) else outcome.event
     return min(float(events.mean()), 1.0) if len(events) else math.nan

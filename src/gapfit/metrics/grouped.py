@@ -1,7 +1,7 @@
 """Calibration in groups of similar risk.
 
 Each group's observed risk is its own Kaplan-Meier or Aalen-Johansen estimate, so censoring may depend on the
-predicted risk, and an outcome's `weights` play no part.
+predicted risk. An outcome's `bands` are allowed for within the group, and its `weights` play no part.
 """
 
 import math

@@ -42,7 +42,7 @@ class Rows:
         """The events that each row stands for, so that a group's mean is its own observed risk. None is one group."""
         if not self.timed:
             return self.event.astype(np.float64)
-        return self.follow_up.kaplan_meier_weights(group) * self.event * (self.follow_up.reaches_horizon or math.nan)
+        return self.follow_up.estimated_weights(group) * self.event * (self.follow_up.reaches_horizon or math.nan)
 
 
 Observed = Outcome | ArrayLike | Rows

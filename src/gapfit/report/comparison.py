@@ -69,6 +69,7 @@ def write_comparison_report(
         gap_margins=MARGINS,
         refits=refits,
         horizon=analysis.horizon,
+        weighted_by_risk=analysis.weighted_by_risk,
         contrast_sentences=analysis.contrast_sentences,
         metrics=METRICS,
         margin=MARGIN,

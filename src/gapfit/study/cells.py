@@ -201,7 +201,7 @@ class _Run:
         return ensemble, risk
 
     def _stress(self, entry: Entry, imputation: Imputation, ensemble: Ensemble) -> None:
-        test, schema, outcome = self.protocol.test, imputation.matrix.schema, self.data.outcome
+        test, schema, outcome = self.protocol.test, imputation.matrix.schema, self.data.scored
         assert outcome is not None
         impute = partial(impute_new, imputation.imputer, layout=schema.layout, single=entry.plan.pooling == "single")
         values, seed = imputation.matrix.values[test], derive_seed(self.protocol.seed, "stress")
@@ -262,8 +262,8 @@ class _Run:
 
     def _score(self, outcome: Outcome, risk: np.ndarray) -> Row:
         scores = score(outcome, risk)
-        if self.study.null_risk == "training" and self.data.outcome is not None:
-            naive = observed_risk(self.data.outcome.take(self.protocol.train))
+        if self.study.null_risk == "training" and self.data.scored is not None:
+            naive = observed_risk(self.data.scored.take(self.protocol.train))
             scores["scaled_brier"] = scaled_brier(outcome, risk, null_risk=naive)
         return scores
 

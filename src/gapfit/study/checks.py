@@ -113,7 +113,7 @@ def _check_comparable(catalogue: Catalogue) -> None:
         "scale": study.scale,
         "impute_test": study.impute_test != "replay",
         "competing": study.competing != "model",
-        "censoring": study.censoring != "kaplan-meier",
+        "censoring": study.censoring == "cox",
         "splits.also_apart": study.splits.also_apart,
         "screen.rare_levels": study.screen.rare_levels,
         "select.after_imputation": study.select.after_imputation,

@@ -16,6 +16,8 @@ from gapfit.data.labels import blank_codes, label_key, resolve_column
 from gapfit.data.outcome import Outcome, Timed
 from gapfit.data.schema import Schema
 from gapfit.errors import InputError
+from gapfit.model.inputs import learn_predictors
+from gapfit.model.prognosis import allow_for_censoring
 from gapfit.study.entries import at_key
 from gapfit.study.sites import check_sites, held_together
 from gapfit.study.spec import Cohort, Study
@@ -49,12 +51,19 @@ class CohortData:
     """Cohorts that share a number are the same patients under several outcomes, and share their splits."""
     sites: Grouping | None = None
     """The site, or set of sites, with which each row is held out."""
+    bands: np.ndarray | None = None
+    """Each row's band of risk, if censoring depends on it. All outcomes shaped them, so no learner may see them."""
+
+    @property
+    def scored(self) -> Outcome | None:
+        """The outcome as the metrics take it."""
+        return replace(self.outcome, bands=self.bands) if isinstance(self.outcome, Timed) else self.outcome
 
     def take(self, rows: np.ndarray) -> "CohortData":
         """Some rows, each as a patient of its own."""
         outcome = None if self.outcome is None else self.outcome.take(rows)
         own = {"groups": np.arange(len(rows)), "rows": self.rows[rows], "strata": self.strata[rows]}
-        return replace(self, predictors=self.predictors.iloc[rows], outcome=outcome, sites=None, **own)
+        return replace(self, predictors=self.predictors.iloc[rows], outcome=outcome, sites=None, bands=None, **own)
 
 
 @dataclass(frozen=True)
@@ -121,7 +130,15 @@ def _prepare(study: Study, cohort: Cohort, frame: pd.DataFrame) -> Prepared:
         sites = held_together(audit.sites)
         check_sites(sites, outcome, audit.groups, FEWEST_PER_CLASS)
         data = replace(data, sites=sites)
+    if isinstance(outcome, Timed) and study.censoring == "auto" and study.predicts:
+        data = replace(data, bands=_risk_bands(audit, outcome))
     return Prepared(audit, data, _subgroups(cohort, frame, audit))
+
+
+def _risk_bands(audit: Audit, outcome: Timed) -> np.ndarray | None:
+    schema = learn_predictors(audit.predictors)
+    values, sites = schema.encode(audit.predictors).values, audit.sites.codes if audit.sites else None
+    return allow_for_censoring(outcome, values, schema.layout, audit.groups, sites=sites).bands
 
 
 def _subgroups(cohort: Cohort, frame: pd.DataFrame, audit: Audit) -> list[Grouping]:

@@ -57,15 +57,15 @@ def gather_held_out(stored: Stored, by_site: bool = False) -> HeldOut:
     order = np.concatenate([found.rows for found in first_repeat.values()]).argsort()
     outcome = joined([found.outcome for found in first_repeat.values()]).take(order)
     if by_site and isinstance(outcome, Timed):
-        outcome = _weighted_by_site(outcome, folds[0, used])
+        outcome = weighted_within(outcome, folds[0, used])
     return HeldOut(candidates, risks.take(used, axis=2), folds.take(used, axis=1), outcome, groups[used], by_site)
 
 
-def _weighted_by_site(outcome: Timed, sites: np.ndarray) -> Timed:
+def weighted_within(outcome: Timed, sites: np.ndarray | None) -> Timed:
     """Sites differ in both risk and follow-up, so each that reaches the horizon has censoring weights of its own."""
+    if sites is None:
+        return outcome
     reach = [FollowUp(outcome.take(sites == site)).reaches_horizon for site in range(sites.max() + 1)]
     # One that falls short has no one to stand in for its censored patients, so it joins the largest that does not.
     host = (np.bincount(sites) * reach).argmax()
-    return replace(
-        outcome, weights=FollowUp(outcome).kaplan_meier_weights(np.where(np.take(reach, sites), sites, host))
-    )
+    return replace(outcome, weights=FollowUp(outcome).estimated_weights(np.where(np.take(reach, sites), sites, host)))

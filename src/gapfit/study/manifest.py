@@ -136,6 +136,8 @@ class Manifest(BaseModel):
             "splits": {"repeats"},
             "cohorts": {"__all__": {"data", "source"}},
         }
+        if not any(cohort.time is not None for cohort in study.cohorts):
+            free["censoring"] = True
         table = json.loads(study.model_dump_json(exclude=free))  # type: ignore[arg-type]
         # The order of arms decides the order of a cell's records.
         return table | {"the order of arms": list(table["arms"]), "the estimators given": self.supplied}

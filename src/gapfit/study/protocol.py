@@ -97,8 +97,8 @@ class Protocol:
 
     def test_outcome(self) -> Outcome | None:
         """The test rows' outcome, with any censoring weights that depend on the predictors."""
-        outcome = None if self.data.outcome is None else self.data.outcome.take(self.test)
-        if not isinstance(outcome, Timed) or self.study.censoring == "kaplan-meier":
+        outcome = None if self.data.scored is None else self.data.scored.take(self.test)
+        if not isinstance(outcome, Timed) or self.study.censoring != "cox":
             return outcome
         return self._of_split("weights", lambda: replace(outcome, weights=self._cox_weights(outcome)))
 

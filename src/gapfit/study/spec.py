@@ -168,7 +168,7 @@ class Study(Part):
     impute_test: Literal["replay", "self"] = "replay"
     pool_by: PoolBy = "mean"
     competing: Literal["model", "censor"] = "model"
-    censoring: Literal["kaplan-meier", "cox"] = "kaplan-meier"
+    censoring: Literal["auto", "kaplan-meier", "cox"] = "auto"
     null_risk: Literal["test", "training"] = "test"
     """Whose share of events is the naive prediction that scales the Brier score."""
     splits: Splits = Splits()

@@ -77,7 +77,8 @@ class Store:
 
 def _read_outcome(arrays: Any) -> Outcome | None:
     if "time" in arrays:
-        return Timed(arrays["time"], arrays["cause"], float(arrays["horizon"]), arrays.get("weights"))
+        horizon = float(arrays["horizon"])
+        return Timed(arrays["time"], arrays["cause"], horizon, arrays.get("weights"), arrays.get("bands"))
     return Binary(arrays["event"]) if "event" in arrays else None
 
 

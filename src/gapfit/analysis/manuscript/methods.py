@@ -172,10 +172,13 @@ def measures(facts: Facts) -> list[str]:
     sentences.append(f"Discrimination was measured within each held-out {'site' if facts.analysis.sites else 'fold'}.")
     if facts.overview.censored:
         within = " within each site that was followed to the horizon" * bool(facts.analysis.sites)
-        sentences.append(
-            "Censoring before the horizon was handled by inverse probability weights from the Kaplan-Meier estimator"
-            f"{within}, which assume that it is unrelated to risk."
-        )
+        source = f"the Kaplan-Meier estimator{within}, which assume that it is unrelated to risk"
+        if facts.analysis.weighted_by_risk:
+            source = (
+                f"a model of censoring on a cross-validated prognostic score{within}, since a log-rank test for trend "
+                "showed that it depended on that score"
+            )
+        sentences.append(f"Censoring before the horizon was handled by inverse probability weights from {source}.")
     return sentences
 
 

@@ -128,7 +128,8 @@ def _limitations(facts: Facts) -> list[str]:
     else:
         sentences.append("No value was missing, so performance in patients with missing values was not assessed.")
     if facts.overview.censored:
-        sentences.append("The scores assume that censoring is unrelated to risk.")
+        beyond = ", beyond what the predictors tell of it" * facts.analysis.weighted_by_risk
+        sentences.append(f"The scores assume that censoring is unrelated to risk{beyond}.")
     caution = re.sub(r"(^|(?<=\. ))It ", "The model ", facts.analysis.verdict.caution)
     return [*sentences, *filter(None, [caution]), "[Add those of the design and the data.]"]
 

@@ -17,7 +17,11 @@ def settings_that_matter(design: Design) -> Section:
         f"{each.horizon:.10g} in the units of {each.time_name!r}" for each in overviews if each.horizon is not None
     )
     apart = [cohort for cohort, facts in design.facts.items() if facts.name.endswith(APART)]
-    weights = "a Cox model of censoring on the predictors" if study.censoring == "cox" else "Kaplan-Meier"
+    weights = {
+        "auto": "Kaplan-Meier or, in a cohort where censoring depends on risk, by a model of it on a prognostic score",
+        "kaplan-meier": "Kaplan-Meier",
+        "cox": "a Cox model of censoring on the predictors",
+    }[study.censoring]
     sentences = [
         predicts and horizons and f"Risks are of the event by the horizon, {series(horizons)}.",
         censors and "Competing events are taken as censoring, in fitting and in scoring, which overstates risk.",

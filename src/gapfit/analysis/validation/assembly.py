@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.analysis import curves
-from gapfit.analysis.follow_up import censoring_cautions, without_event
+from gapfit.analysis.follow_up import weighted_by_risk, without_event
 from gapfit.analysis.validation.scores import bootstrapped_scores
 from gapfit.analysis.validation.shift import Overlap, overlap, shift_table
 from gapfit.analysis.validation.verdict import FEW_EVENTS, Verdict, describe_left_out, describe_shift, judge
@@ -14,6 +14,7 @@ from gapfit.data.outcome import CENSORED, Outcome, Timed
 from gapfit.errors import InputError, counted, listing
 from gapfit.metrics import observed_risk
 from gapfit.metrics.censoring import FollowUp
+from gapfit.model.prognosis import allow_for_censoring
 from gapfit.model.risk_model import Patients, RiskModel
 
 _MANY_WITHHELD = 0.05
@@ -28,6 +29,8 @@ class Facts:
     patients: int
     events: int
     censored: int
+    weighted_by_risk: bool
+    """Whether censoring was found to depend on risk, which the weights then allow for."""
     observed_risk: float
     mean_risk: float
     withheld: int
@@ -66,6 +69,9 @@ def analyse_validation(
             f"which leaves too few with and without the event. {next(filter(None, patients.notes), '')} "
             "`gapfit predict` gives each row's reason. Correct the table, or declare codes with --missing."
         )
+    if isinstance(outcome, Timed):
+        values = patients.encoded.values[scored]
+        outcome = allow_for_censoring(outcome, values, model.schema_.layout, groups, known_risk=risks)
 
     one_fold = np.zeros((1, len(risks)), dtype=np.int64)
     tables = {
@@ -99,13 +105,13 @@ def analyse_validation(
         patients=len(np.unique(groups)),
         events=int(outcome.cases.sum()),
         censored=int(censored.sum()),
+        weighted_by_risk=weighted_by_risk(outcome),
         observed_risk=observed_risk(outcome),
         mean_risk=float(risks.mean()),
         withheld=int(patients.withheld.sum()),
         no_outcome=no_outcome,
     )
     cautions = [*cautions, *_cautions(model, patients, outcome, groups)]
-    cautions += censoring_cautions(outcome, risks[None], one_fold)
     verdict = judge(tables["performance"], _seen_before(overlaps), cautions, left_out, shift)
     return ValidationAnalysis(verdict, facts, overlaps, tables)
 
