@@ -73,8 +73,8 @@ def test_categories_have_a_limit_of_their_own():
 
 def test_outcomes_share_splits_and_imputations_and_are_selected_for_separately(monkeypatch):
     frame = COHORT.assign(stroke=(COHORT.sbp.fillna(135) + np.random.default_rng(0).normal(0, 25, 300) > 150) * 1)
-    fits, fit = [], MICEImputer._fit
-    monkeypatch.setattr(MICEImputer, "_fit", lambda *given: fits.append(1) or fit(*given))
+    fits, fit = [], MICEImputer.fit_matrix
+    monkeypatch.setattr(MICEImputer, "fit_matrix", lambda *given: fits.append(1) or fit(*given))
     result = run(frame, {"strategies": ["mice"]}, ["died", "stroke"], select={"features": [6], "by": "roc"})
     assert len(fits) == 2
     assert len({tuple(found.rows) for _, found in result.stored.predictions(result.records)}) == 2

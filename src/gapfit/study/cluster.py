@@ -10,8 +10,9 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from gapfit.errors import InputError
-from gapfit.study.cells import TaskResult, run_tasks
+from gapfit.study.cells import run_tasks
 from gapfit.study.cohorts import CohortData
+from gapfit.study.recorder import TaskResult
 from gapfit.study.tasks import Task, bundles
 
 _TASKS_PER_THREAD = 3

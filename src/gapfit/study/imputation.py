@@ -1,18 +1,21 @@
 """One imputation of a cell's rows, made once for every learner, arm and outcome that can use it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from time import thread_time
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gapfit.impute import Imputer, MeanImputer, MedianImputer
 from gapfit.impute.narrowing import impute_alone
 from gapfit.model.ensemble import Imputed
 from gapfit.model.inputs import impute_new, impute_training
+from gapfit.model.selection import importance
 from gapfit.seeds import derive_seed
-from gapfit.study.protocol import Matrix, Protocol
+from gapfit.study.memo import OF_CELL
+from gapfit.study.protocol import Matrix, Protocol, by_importance
 
 
 @dataclass
@@ -60,6 +63,16 @@ class Imputation:
         seed = derive_seed(self.protocol.seed, "test rows")
         groups, ranking = self.protocol.data.groups[self.protocol.test], getattr(self.imputer, "ranking_", None)
         return Imputed(test.values, impute_alone(again, values, layout, seed, ranking, groups), test.nominal)
+
+    def importances(self, protocol: Protocol) -> pd.Series:
+        """On the first completed table of the training rows. Outcomes share an imputation, so `protocol` says whose."""
+
+        def measure() -> pd.Series:
+            schema = self.matrix.schema
+            filled = replace(protocol.training(self.matrix.values, schema.layout), values=self.train.draws[0])
+            return by_importance(schema.names, importance(filled, protocol.study.select.by, protocol.seed))
+
+        return OF_CELL.once(("importances", protocol.cell.cohort, id(self)), measure)
 
     @cached_property
     def means(self) -> np.ndarray:

@@ -72,7 +72,7 @@ class Protocol:
     def screened(self) -> list[Hashable]:
         """The columns within the limits on gaps, which count only those that the cohort came with."""
         if self.study.screen.missing_limit == 1 and self.study.screen.category_missing_limit is None:
-            return list(self.frame)
+            return self.frame.columns.tolist()
         return self._as_given[0].names
 
     def importances(self) -> pd.Series:

@@ -12,9 +12,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gapfit.errors import InputError
-from gapfit.study.cells import TaskResult, run_tasks
+from gapfit.study.cells import run_tasks
 from gapfit.study.cohorts import CohortData
 from gapfit.study.memo import forget
+from gapfit.study.recorder import TaskResult
 from gapfit.study.tasks import Task, bundles
 from gapfit.workers import in_workers
 

@@ -18,9 +18,9 @@ from gapfit.data.outcome import Binary, Outcome, Timed
 from gapfit.data.writing import write_atomically
 from gapfit.errors import InputError
 from gapfit.metrics import METRICS
-from gapfit.study.cells import TaskResult
 from gapfit.study.manifest import Manifest
 from gapfit.study.probes import ERRORS
+from gapfit.study.recorder import TaskResult
 
 LABELS = [
     "cohort",
