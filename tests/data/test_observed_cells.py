@@ -49,7 +49,7 @@ def test_a_real_0_or_1_is_no_gap_because_of_how_its_label_starts(tmp_path):
 
 def test_yes_and_no_in_mixed_spellings_are_two_categories():
     cells = pd.Series(["yes", "TRUE", "1", "No", "0", "false", "yes"])
-    assert learn_column(cells).encode(cells)[0].tolist() == [1, 1, 1, 0, 0, 0, 1]
+    assert learn_column(cells).encode(cells).tolist() == [1, 1, 1, 0, 0, 0, 1]
 
 
 def test_an_assay_with_few_values_and_a_limit_is_no_category():

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from gapfit.data import cells, delimited
+from gapfit.data import column_types, delimited
 from gapfit.data.reading import open_table, read_table
 from gapfit.data.writing import csv_text
 from gapfit.errors import InputError
@@ -91,7 +91,14 @@ def test_marks_for_missing_are_gaps_in_numbers_and_in_text(read, mark):
     [
         ("id,x\n007,1\n12,2\n", {"id": ["007", "12"], "x": [1, 2]}),
         ("id\n9007199254740993\n5\n", {"id": ["9007199254740993", "5"]}),
-        ("crp;x\n1,5;1\n<0,01;2\n1.200;3\n", {"crp": ["1.5", "<0,01", "1200"], "x": [1, 2, 3]}),
+        ("crp;x\n810,5;1\n<0,01;2\n1.200;3\n", {"crp": ["810.5", "<0,01", "1200"], "x": [1, 2, 3]}),
+        ("crp;x\n1,5;1\n3.000,5;2\n1.200;3\n", {"crp": [1.5, 3000.5, 1200], "x": [1, 2, 3]}),
+        ("dose;x\n1;1\n1,5;2\n4;3\n2,5;4\n", {"dose": [1, 1.5, 4, 2.5], "x": [1, 2, 3, 4]}),
+        ("crea;x\n1;1\n1,3;2\n2;3\n2,1;4\n", {"crea": [1, 1.3, 2, 2.1], "x": [1, 2, 3, 4]}),
+        ("crea;x\n1,3;1\n", {"crea": [1.3], "x": [1]}),
+        ("ticked;x\n1,3;1\n2;2\n1,2,4;3\n", {"ticked": ["1,3", "2", "1,2,4"], "x": [1, 2, 3]}),
+        ("response,x\nPR,1\nSD,2\n", {"response": ["PR", "SD"], "x": [1, 2]}),
+        ("diet,x\nAverage,1\nPoor,2\n", {"diet": ["Average", "Poor"], "x": [1, 2]}),
         ('ticked,x\n"1,3",0.5\n2,1.5\n', {"ticked": ["1,3", "2"], "x": [0.5, 1.5]}),
         ("id,drugs\n1,a|b|c\n2,a;b|c\n", {"id": [1, 2], "drugs": ["a|b|c", "a;b|c"]}),
         ("A, B\nmass, kg;x\n1,5;2,5\n3,5;4,5\n", {"mass, kg": [1.5, 3.5], "x": [2.5, 4.5]}),
@@ -167,6 +174,14 @@ def zipped():
         ("a,b\n1,2\n3,4\na,b\n5,6\n", "repeated headers"),
         ("age,mass\nyears,kg\n61,70\n47,80\n", "Line 2 holds text .* like units"),
         ("site,cost\nA,1\nB,2\nTotal,3\n", "Line 4 starts with 'Total'"),
+        ("id,age\nP1,61\nP2,47\n,\nMean,54\nSD,9.9\n", "Line 5 starts with 'Mean'"),
+        ("id,age\n1,61\n2,47\nS.D.,9.9\nCV,0.2\n", r"Line 4 starts with 'S\.D\.'"),
+        ("id,ward,age\n1,A,61\n2,B,47\n,Mean (SD),54 (9.9)\n", "Line 4 starts with 'Mean"),
+        ("crp;x\n1,5;1\n2.125;2\n30,25;3\n", r"'crp' has '2\.125' on line 3, which could be 2\.125 or 2125"),
+        ("dose;x\n3;1,5\n2.125;2\n4;3\n", r"'dose' has '2\.125' on line 3"),
+        ('crp,x\n1.5,1\n"2,125",2\n1800.5,3\n', "'crp' has '2,125' on line 3"),
+        ('ticked,x\n1,1\n"1,3",2\n2,3\n', "'ticked' has '1,3' on line 3, .* or a list of two answers"),
+        ("ticked;x\n" + "1;0,5\n" * 9 + "2,4;1\n", "'ticked' has '2,4' on line 11"),
         ("a,b\n", "no rows under the header"),
         ("", "empty"),
         (" \n,,\n", "empty"),
@@ -257,6 +272,6 @@ def test_the_quick_routes_give_what_the_thorough_ones_do(read, rows, delimiter):
 
     quick = outcome()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited._Text, "regular_columns", lambda _: None)
-        patch.setattr(cells, "_plain_numbers", lambda _: None)
+        patch.setattr(delimited._Text, "_quotes_are_regular", lambda _: False)
+        patch.setattr(column_types, "_plain_numbers", lambda _: None)
         assert outcome() == quick

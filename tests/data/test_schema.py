@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gapfit.audit.codes import probable_codes
 from gapfit.data.labels import blank_codes, label_key
 from gapfit.data.outcome import read_binary
 from gapfit.data.schema import Schema
@@ -100,3 +101,21 @@ def test_names_and_categories_match_in_any_case_spacing_or_width():
 def test_a_category_past_the_limit_on_levels_is_refused():
     with pytest.raises(InputError, match="'dx' has 1,001 categories"):
         Schema.learn(pd.DataFrame({"dx": [f"code {k}" for k in range(1001)] * 2}))
+
+
+@pytest.mark.parametrize(
+    ("others", "asked"),
+    [(["see note"], ["see note"]), (["3 or more"], []), ([">2"], []), (["trace"] * 10, []), (["refused"], ["refused"])],
+)
+def test_a_rare_word_among_few_numbers_is_questioned_and_a_level_is_not(others, asked):
+    cells = pd.Series(["0", "1", "2"] * 10 + others, name="grade")
+    assert [code.value for code in probable_codes(cells)] == asked
+
+
+def test_a_completed_frame_keeps_its_labels_and_shares_no_memory():
+    frame = pd.DataFrame({"a": [0.5, np.nan, 2], "b": [1.5, 2, 3], "c": ["x", "y", None]}, index=[7, 7, 3])
+    schema = Schema.learn(frame)
+    completed = schema.complete(frame, schema.encode(frame), np.ones((3, 3)))
+    pd.testing.assert_frame_equal(completed, frame.fillna({"a": 1, "c": "y"}))
+    completed.iloc[0, :2] = 9
+    assert frame.iloc[0, :2].tolist() == [0.5, 1.5]

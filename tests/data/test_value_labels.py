@@ -144,7 +144,7 @@ def test_an_outcome_whose_codes_and_labels_disagree_is_not_guessed(save, labels,
 
 
 @pytest.mark.parametrize("more", [{}, {"time": "t", "horizon": 8}])
-@pytest.mark.parametrize(("code", "label"), [(9, "left the study"), (2, "Don't know")])
+@pytest.mark.parametrize(("code", "label"), [(9, "left the study"), (2, "Don't know (moved away)")])
 def test_a_labelled_unknown_outcome_is_questioned(save, code, label, more):
     labels = {0: "well", 1: "dead", code: label}
     assert (label,) in [question.codes for question in events(save, labels, event=1, **more)[1].questions]

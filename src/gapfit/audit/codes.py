@@ -8,10 +8,9 @@ import pandas as pd
 
 from gapfit.audit.result import Question
 from gapfit.data.column_meanings import cannot_be_zero, names_an_amount
-from gapfit.data.columns import read_numbers
-from gapfit.data.gap_marks import GAP_MARKS, GAP_WORDS, UNKNOWN_OUTCOME
+from gapfit.data.columns import read_numbers, stray_notes
+from gapfit.data.gap_marks import GAP_MARKS, GAP_WORDS, UNKNOWN_OUTCOME, means_no_answer
 from gapfit.data.labels import codes_of, label_key
-from gapfit.data.value_labels import means_no_answer
 from gapfit.errors import counted, listing
 
 _NEGATIVE = [-999_999, -99_999, -9999, -999.9, -999, -998, -888, -777, -99.9, -99, -98, -88, -77, -9, -8, -7]
@@ -45,6 +44,8 @@ def probable_codes(cells: pd.Series) -> list[Code]:
     words = counts[is_text].sum() - sum(code.count for code in marks)
     if counts[~is_text].sum() <= words:
         return _marks(counts, GAP_MARKS)
+    notes = [note for note in stray_notes(counts, is_text) if label_key(note) not in GAP_MARKS | GAP_WORDS]
+    marks += [Code(note.strip(), int(counts[note]), "is text among numbers") for note in notes]
     return marks + _among_numbers(cells.name, np.repeat(numbers, counts.to_numpy(int)))
 
 

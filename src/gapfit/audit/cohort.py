@@ -160,7 +160,7 @@ class _Pass:
             self._note("missing_code", name, message)
         if doubted:
             self._ask(code_question(name, doubted))
-        return given, column, column.encode(cells)[0]
+        return given, column, column.encode(cells)
 
     def _report_padding(self, name: Hashable) -> None:
         lead = f"Column {name!r} has numbers with leading zeros"

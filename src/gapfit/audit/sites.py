@@ -141,7 +141,7 @@ def _as_numbers(table: pd.DataFrame, names: list[Hashable]) -> _Coded:
         if not unreadable.any() and not np.isnan(numbers).all():
             cells = pd.Series(numbers, name=name)
             column = learn_column(cells)
-            coded.append((column, column.encode(cells)[0]))
+            coded.append((column, column.encode(cells)))
     return coded
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 
 from gapfit.audit.dates import DATE, numeric_date_form
 from gapfit.audit.result import Finding, FindingKind
-from gapfit.data.cells import are_codes
 from gapfit.data.column_meanings import (
     is_identifier_name,
     names_a_date,
@@ -17,6 +16,7 @@ from gapfit.data.column_meanings import (
 )
 from gapfit.data.columns import Column, learn_column, read_numbers
 from gapfit.data.labels import TRUTHS, label_key
+from gapfit.data.notation import are_codes
 
 _MOST_LEVELS = 100
 _FEW_LEVELS = 10

@@ -1,5 +1,6 @@
 """One column: what kind it is, and how its cells become numbers and back."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from numbers import Real
@@ -9,8 +10,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from gapfit.data.cells import are_codes, unpadded
 from gapfit.data.labels import TRUTHS, codes_of, label_key
+from gapfit.data.notation import are_codes, unpadded
 from gapfit.data.value_labels import as_numbers
 from gapfit.errors import InputError, listing
 from gapfit.storable import Storable
@@ -19,6 +20,10 @@ Kind = Literal["continuous", "integer", "binary", "ordinal", "nominal", "date", 
 """`text` is an identifier or free text, and `empty` has no value: neither can be modelled."""
 
 _FEW_VALUES = 10
+_DIGIT = re.compile(r"\d")
+_FIRST_ROWS = 100
+_NOTE = re.compile(r"\W*[^\W\d]{2}")
+"""It starts with a word, unlike the level "3 or more"."""
 _SECONDS_A_DAY = 86_400
 
 
@@ -39,20 +44,25 @@ class Column(Storable):
     file_codes: list[Any] | None = None
     """Where the levels are value labels, the code of each in the training file. New rows may give either."""
 
-    def encode(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-        """The cells as floats with NaN for gaps, and which were filled in but could not be read."""
+    def encode(self, cells: pd.Series) -> np.ndarray:
+        """The cells as floats, with NaN for gaps and for any that cannot be read."""
+        codes = self.codes(cells).astype(float)
+        codes[np.isinf(codes)] = np.nan
+        return codes
+
+    def codes(self, cells: pd.Series) -> np.ndarray:
+        """The cells as numbers, perhaps a view of them. A gap is NaN, and a cell that cannot be read is infinite."""
         if self.kind == "date":
             days = _days(pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True))
-            return days, np.isnan(days) & cells.notna().to_numpy()
+            return np.where(np.isnan(days) & cells.notna().to_numpy(), np.inf, days)
         if not self.levels:
-            return read_numbers(as_numbers(cells))
+            return _number_codes(as_numbers(cells))
         known = self._spellings(codes_of(cells))
         known[""] = np.nan
-        positions, distinct = pd.factorize(cells.to_numpy())
-        codes = np.array([*(known.get(label_key(value), -1.0) for value in distinct), np.nan])[positions]
-        unknown = codes == -1
-        codes[unknown] = np.nan
-        return codes, unknown
+        positions, distinct = pd.factorize(cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array)
+        # Single precision holds every code, in half the memory.
+        codes = np.array([*(known.get(label_key(value), np.inf) for value in distinct), np.nan], np.float32)
+        return codes.take(positions)
 
     def _spellings(self, labelled: dict[str, Any]) -> dict[str, float]:
         """The code for each way to write a level, in new cells whose value labels stand for these codes."""
@@ -69,25 +79,28 @@ class Column(Storable):
             return codes | known if all(known.get(key, code) == code for key, code in codes.items()) else known
         return _by_label_or_code(known, labelled) if labelled and not self.file_codes else known
 
-    def with_filled(self, cells: pd.Series, rows: np.ndarray, codes: np.ndarray) -> Any:
-        """The cells' array with `codes` decoded into `rows`, of the same type wherever that can hold them."""
+    def with_filled(self, cells: pd.Series, rows: np.ndarray, codes: np.ndarray) -> pd.Series | np.ndarray:
+        """The cells with `codes` decoded into `rows`, of the same type wherever that can hold them."""
         values: Any = codes
         cells = cells if self.levels else as_numbers(cells)
         if self.levels:
-            labelled = codes_of(cells)
-            known = self._spellings(labelled)
-            labels = {known.get(label_key(label)): label for label in labelled}
-            levels = pd.Series([labels.get(*each) for each in enumerate(_as_held(self.levels, cells))]).to_numpy()
-            values = levels[np.clip(np.rint(codes), 0, len(levels) - 1).astype(np.intp)]
+            levels, chosen = self._levels_in(cells), np.clip(np.rint(codes), 0, len(self.levels) - 1).astype(np.intp)
+            if isinstance(cells.dtype, pd.StringDtype):
+                return _with_text(cells, rows, levels, chosen)
+            values = levels[chosen]
         elif self.kind == "date":
             values = pd.to_datetime(np.rint(codes * _SECONDS_A_DAY), unit="s", utc=True)
             values = values.tz_convert(getattr(cells.dtype, "tz", None))
+        if cells.dtype == np.float64 and values.dtype.kind in "if":
+            numbers = cells.to_numpy(copy=True)
+            numbers[rows] = values
+            return numbers
         if isinstance(cells.dtype, pd.CategoricalDtype):
             held = set(cells.cat.categories)
             if new := [value for value in pd.unique(values) if value not in held]:
                 cells = cells.cat.add_categories(new)
         elif isinstance(cells.dtype, pd.StringDtype):
-            values = values if values.dtype == object else [label_key(value) for value in values]
+            values = [label_key(value) for value in values]
         elif cells.dtype in (np.float16, np.float32) and values.dtype.kind in "if":
             values = values.astype(cells.dtype)
         elif not _can_hold(cells, values):
@@ -95,6 +108,23 @@ class Column(Storable):
         filled = cells.array.copy()
         filled[rows] = values
         return pd.Series(filled, index=cells.index, dtype=cells.dtype, copy=False)
+
+    def _levels_in(self, cells: pd.Series) -> np.ndarray:
+        """The levels as these cells would hold them."""
+        labelled = codes_of(cells)
+        known = self._spellings(labelled)
+        labels = {known.get(label_key(label)): label for label in labelled}
+        levels = [labels.get(*each) for each in enumerate(_as_held(self.levels, cells))]
+        kinds = set(map(type, levels))
+        return np.array(levels, None if kinds <= {int, float} or kinds == {bool} else object)
+
+
+def _with_text(cells: pd.Series, rows: np.ndarray, levels: np.ndarray, chosen: np.ndarray) -> pd.Series:
+    """By one `take`, since setting cells of Arrow's text makes an object of each."""
+    spelled = pd.Series(levels if levels.dtype == object else list(map(label_key, levels)), dtype=cells.dtype)
+    sources = np.arange(len(cells))
+    sources[rows] = len(cells) + chosen
+    return pd.Series(pd.concat([cells, spelled], ignore_index=True).array.take(sources), cells.index, copy=False)
 
 
 def _by_label_or_code(known: dict[str, float], labelled: dict[str, Any]) -> dict[str, float]:
@@ -116,7 +146,7 @@ def _storable(level: Any) -> Any:
 
 def _as_held(levels: list[Any], cells: pd.Series) -> list[Any]:
     """The levels, with the column's own objects in place of those that were stored as text."""
-    if cells.dtype.kind != "O":
+    if cells.dtype.kind != "O" or isinstance(cells.dtype, pd.StringDtype):
         return levels
     held = cells.cat.categories if isinstance(cells.dtype, pd.CategoricalDtype) else cells.dropna().unique()
     objects = {_storable(value): value for value in held if not isinstance(value, str | int | float | np.generic)}
@@ -135,18 +165,22 @@ def _days(moments: pd.Series) -> np.ndarray:
 
 def read_numbers(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """The cells as floats, and which of them hold something else: text, or an infinity."""
-    if cells.dtype.kind in "fiub":
-        numbers = cells.to_numpy(dtype=float, na_value=np.nan, copy=True)
-        unreadable = np.isinf(numbers)
-    else:
-        text = cells.astype("string").str.strip()
-        numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan, copy=True)
-        finite = np.isfinite(numbers)
-        # Again, since pandas before 3.0 can miss by the last bit, and a value must match its own spelling.
-        numbers[finite] = text[finite].to_numpy(object).astype(float)
-        unreadable = ~finite & (text.fillna("") != "").to_numpy(bool)
+    numbers = _number_codes(cells).astype(float)
+    unreadable = np.isinf(numbers)
     numbers[unreadable] = np.nan
     return numbers, unreadable
+
+
+def _number_codes(cells: pd.Series) -> np.ndarray:
+    if cells.dtype.kind in "fiub":
+        return cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.to_numpy(float, na_value=np.nan)
+    text = cells.astype("string").str.strip()
+    numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan, copy=True)
+    finite = np.isfinite(numbers)
+    # Again, since pandas before 3.0 can miss by the last bit, and a value must match its own spelling.
+    numbers[finite] = text[finite].to_numpy(object).astype(float)
+    numbers[~finite & (text.fillna("") != "").to_numpy(bool)] = np.inf
+    return numbers
 
 
 def not_a_number(cells: pd.Series, unreadable: np.ndarray) -> InputError:
@@ -161,18 +195,19 @@ def not_a_number(cells: pd.Series, unreadable: np.ndarray) -> InputError:
 
 def learn_column(cells: pd.Series) -> Column:
     """Decide a column's kind, levels and range from its training cells."""
-    if cells.isna().all():
+    if cells.dtype.kind in "fiu":
+        return _learn_numbers(cells)
+    if cells.array.isna().all():
         return Column(cells.name, "empty")
     if cells.dtype.kind == "M":
         days = _days(pd.to_datetime(cells.dropna(), utc=True))
         return Column(cells.name, "date", float(days.min()), float(days.max()), bool((days % 1 == 0).all()))
     if cells.dtype.kind in "cm":
         raise InputError(f"Column {cells.name!r} has the type {cells.dtype}. Convert it to plain numbers.")
-    if cells.dtype.kind in "fiu":
-        return _learn_numbers(cells)
-    counts = cells.value_counts(sort=False)
-    counts = counts[(counts > 0) & np.array([label_key(value) != "" for value in counts.index])]
-    if counts.empty:
+    tally = cells.value_counts(sort=False)
+    pairs = zip(tally.index.tolist(), tally.tolist(), strict=True)
+    counts = {value: count for value, count in pairs if count and label_key(value)}
+    if not counts:
         return Column(cells.name, "empty")
     if cells.dtype.kind == "O" and not isinstance(cells.dtype, pd.CategoricalDtype) and _are_numbers(counts):
         return _learn_numbers(cells)
@@ -181,11 +216,14 @@ def learn_column(cells: pd.Series) -> Column:
     return replace(column, file_codes=[labelled.get(level, level) for level in column.levels]) if labelled else column
 
 
-def _are_numbers(counts: pd.Series) -> bool:
+def _are_numbers(by_value: dict[Any, int]) -> bool:
     """Whether text or objects are measurements, perhaps with a few notes among them, rather than codes."""
-    text = pd.Series(counts.index).astype("string").str.strip()
+    if not any(_DIGIT.search(str(value)) for value in by_value):
+        return False
+    text = pd.Series(list(by_value), dtype=object).astype("string").str.strip()
+    counts = np.array(list(by_value.values()))
     is_number = pd.to_numeric(text, errors="coerce").notna().to_numpy(bool)
-    if are_codes(text.tolist(), counts.to_numpy(int)):
+    if are_codes(text.tolist(), counts):
         return False
     mostly = counts[is_number].sum() > counts.sum() / 2 or is_number.mean() > 0.9
     # 0, 1, 2 and ">2" are categories, but fractions beside "<0.01" are an assay's, however few they are.
@@ -193,30 +231,41 @@ def _are_numbers(counts: pd.Series) -> bool:
     return bool(is_number.all() or (mostly and is_number.sum() > _FEW_VALUES) or is_assay)
 
 
+def stray_notes(counts: pd.Series, is_text: np.ndarray) -> list[str]:
+    """Rare words, such as "see note", that make categories of a column of few numbers. `counts` is by value."""
+    words, numbers = counts[is_text], counts[~is_text]
+    is_rare = words.sum() <= max(1, counts.sum() / 10) and numbers.sum() > 3
+    if not (is_rare and 1 < len(numbers) <= _FEW_VALUES):
+        return []
+    return [word for word in words.index if isinstance(word, str) and _NOTE.match(word)]
+
+
 def _learn_numbers(cells: pd.Series) -> Column:
-    numbers, unreadable = read_numbers(cells)
-    if unreadable.any():
-        raise not_a_number(cells, unreadable)
-    seen = numbers[~np.isnan(numbers)]
-    low, high = float(seen.min()), float(seen.max())
+    numbers = _number_codes(cells)
+    if not len(numbers) or np.isnan(low := float(np.fmin.reduce(numbers))):
+        return Column(cells.name, "empty")
+    high = float(np.fmax.reduce(numbers))
+    if low == -np.inf or high == np.inf:
+        raise not_a_number(cells, np.isinf(numbers))
+    parts = (numbers[:_FIRST_ROWS], numbers) if numbers.dtype.kind == "f" else ()
     # Past 2**53 every float is whole, whatever was measured.
-    whole = bool((seen == np.rint(seen)).all()) and max(-low, high) < 2**53
+    whole = max(-low, high) < 2**53 and not any((np.floor(part) < part).any() for part in parts)
     if whole and high == low + 1:
         return Column(cells.name, "binary", 0.0, 1.0, levels=[int(low), int(high)])
     return Column(cells.name, "integer" if whole else "continuous", low, high, whole)
 
 
-def _learn_categories(cells: pd.Series, counts: pd.Series) -> Column:
+def _learn_categories(cells: pd.Series, counts: dict[Any, int]) -> Column:
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered and len(counts) > 2:
-        return Column(cells.name, "ordinal", 0.0, len(counts) - 1.0, levels=list(map(_storable, counts.index)))
+        return Column(cells.name, "ordinal", 0.0, len(counts) - 1.0, levels=list(map(_storable, counts)))
     spellings: dict[str, Any] = {}
     totals: dict[str, int] = {}
-    are_truths = all(label_key(value) in TRUTHS for value in counts.index)
-    for value, count in counts.sort_values(ascending=False, kind="stable").items():
+    are_truths = all(label_key(value) in TRUTHS for value in counts)
+    for value, count in sorted(counts.items(), key=lambda each: -each[1]):
         key = str(TRUTHS[label_key(value)]) if are_truths else label_key(value)
         spellings.setdefault(key, _storable(value))
         totals[key] = totals.get(key, 0) + count
-    if len(totals) > _FEW_VALUES and len(totals) > 0.8 * counts.sum():
+    if len(totals) > _FEW_VALUES and len(totals) > 0.8 * sum(counts.values()):
         return Column(cells.name, "text")
     nominal = len(totals) > 2
     order = sorted(totals, key=lambda key: (-totals[key] if nominal else 0, key))

@@ -1,20 +1,20 @@
 """CSV and its relatives: from bytes to a header and columns of text."""
 
-import csv
 import io
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from contextlib import suppress
+from itertools import islice
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
-from gapfit.data.cells import as_series
+from gapfit.data.cells import as_series, in_one_piece, trimmed
 from gapfit.data.grid import SAMPLED_ROWS, Row, find_grid, find_header, ragged
-from gapfit.data.limits import MOST_COLUMNS, check_shape
+from gapfit.data.limits import check_shape
 from gapfit.data.stored import Stored
 from gapfit.errors import InputError
 
@@ -22,17 +22,18 @@ from gapfit.errors import InputError
 _DELIMITERS = "\t;|,"
 _DECLARED_DELIMITER = re.compile(rb'"?sep=([^\w\n"\x80-\xff])"?[,;\t ]*$', re.IGNORECASE | re.MULTILINE)
 _QUOTED = re.compile(r'"[^"]*"')
-_CELL_WITH_DECIMAL_COMMA = re.compile(r"(?<![^\t;|\n]) *[<>+-]?[\d.]+,\d+ *(?![^\t;|\n])")
+_CELL_WITH_DECIMAL_COMMA = re.compile(r"([\t;|\n]) *[<>+-]?[\d.]+,\d+ *(?![^\t;|\n])")
 _SAMPLED_BYTES = 1 << 20
-_BLOCK_BYTES = 1 << 24
-_BLOCK_CELLS = 200_000
+_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES_A_COLUMN = 1 << 13
+_BLOCKS_FOR_THREADS = 4
 
 
 def read_delimited(data: bytes, encoding: str | None, keep_empty_rows: bool) -> Stored:
     data = _in_utf8(data, encoding)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if data.endswith(b"\n\n"):
+    if data.endswith(b"\n\n") or not data.endswith(b"\n"):
         data = data.rstrip(b"\n") + b"\n"
     lines = data.count(b"\n")
     check_shape(lines - 1, 1)
@@ -43,9 +44,9 @@ def read_delimited(data: bytes, encoding: str | None, keep_empty_rows: bool) -> 
     # With no delimiter in use, any that the text lacks keeps each line whole.
     text = _Text(data, delimiter or _DELIMITERS[0])
     check_shape(lines - 1, text.width)
-    columns = text.regular_columns() or text.columns()
+    columns = text.columns()
     grid = find_grid(text.header, columns, text.line_of, "line", keep_empty_rows)
-    cells = {name: as_series(grid.take(columns[position])) for name, position in grid.positions.items()}
+    cells = {name: grid.take(columns[position]) for name, position in grid.positions.items()}
     counter = as_series(grid.take(columns[0])) if grid.is_counted else None
     return Stored("text", cells, place=grid.place, delimiter=delimiter or ",", counter=counter)
 
@@ -84,103 +85,108 @@ def _decode(data: bytes, encoding: str) -> str:
 def _likeliest_delimiter(data: bytes) -> str | None:
     """The delimiter that most lines use, if any does."""
     sample = b"".join(islice(io.BytesIO(data[:_SAMPLED_BYTES]), SAMPLED_ROWS)).decode(errors="ignore")
-    lines = _CELL_WITH_DECIMAL_COMMA.sub("_", _QUOTED.sub("_", sample)).split("\n")
+    lines = _CELL_WITH_DECIMAL_COMMA.sub(r"\1_", _QUOTED.sub("_", "\n" + sample)).split("\n")
     uses = {delimiter: sum(delimiter in line for line in lines) for delimiter in _DELIMITERS}
     return max(uses, key=uses.__getitem__) if any(uses.values()) else None
 
 
 class _Text:
-    """Delimited text, with the header and the width of a row as its first rows show them."""
+    """Delimited text that ends a line, with the header and the width of a row as its first rows show them.
+
+    Arrow reads every cell. It knows no titles, padding or line numbers, so those come from the rows' outlines.
+    """
 
     def __init__(self, data: bytes, delimiter: str) -> None:
         self.data, self.delimiter = data, delimiter
-        self.header = find_header(self._rows())
-        filled = islice((row for row in self._body() if not row.is_empty), SAMPLED_ROWS)
-        widths, named = Counter(len(row.cells) for row in filled), len(self.header.cells)
+        mark, pad = re.escape(delimiter), "" if delimiter == " " else " *+"
+        quoted = r'"[^"]*+(?:""[^"]*+)*+"'
+        cell = rf'{pad}(?:{quoted}{pad}|(?!")[^{mark}\n]*+)'
+        self._row = re.compile(rf'[^"\n]*+\n|(?:{cell}{mark})*+{cell}\n'.encode())
+        self._quoted_cell = re.compile(rf"(?<![^{mark}\n]){pad}({quoted}){pad}".encode())
+        self.has_quotes = b'"' in data
+        if self.has_quotes and not self._quotes_are_regular():
+            self.data = b"".join(self._quoted_cell.sub(rb"\1", text) for _, text in self._rows())
+
+        line, outline = find_header(self._outline(*row) for row in self._rows())
+        self._body_start = 0
+        for start, text in self._rows():
+            self._body_start += len(text)
+            if start == line:
+                self.header = Row(line, [cells[0].as_py() for cells in self._parse(text, len(outline), len(text))])
+                break
+        filled = islice((row for row, _ in self._body() if not row.is_empty), SAMPLED_ROWS)
+        widths, named = Counter(len(row.cells) for row in filled), len(outline)
         self.width = max(widths, key=lambda width: (widths[width], width == named), default=named)
 
     def line_of(self, row: int) -> int:
         """The line on which a row starts. Only messages need it, so it is found by reading again."""
-        return next(islice(self._body(), row, None)).line
+        return next(islice(self._body(), row, None))[0].line
 
     def columns(self) -> list[pa.Array]:
-        """The body's cells, row by row. This forgives padding, and names the line of any fault."""
-        rows, blocks = self._body(), []
-        while block := list(islice(rows, _BLOCK_CELLS // self.width)):
-            for row in block:
-                if len(row.cells) != self.width and not row.is_empty:
-                    raise ragged(f"line {row.line}", len(row.cells), f"other rows have {self.width}")
-            cells = chain.from_iterable(r.cells if len(r.cells) == self.width else [""] * self.width for r in block)
-            flat = pa.array(list(cells), pa.string())
-            blocks.append([flat[position :: self.width] for position in range(self.width)])
-        return [_trimmed(pa.chunked_array([b[j] for b in blocks], pa.string())) for j in range(self.width)]
+        """The body's cells, without padding."""
+        if min(self.width, len(self.header.cells)) > 1:
+            with suppress(pa.ArrowInvalid):
+                block = max(_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * self.width)
+                return self._parse(memoryview(self.data)[self._body_start :], self.width, block)
+        even = b"".join(self._even_rows())
+        return self._parse(even, self.width, len(even)) if even else [pa.array([], pa.string())] * self.width
 
-    def regular_columns(self) -> list[pa.Array] | None:
-        """The same cells several times faster, if each row is as wide as the rest and each quote is in its place."""
-        first = next(self._body(), None)
-        if first is None or len(self.header.cells) == 1 or self.width == 1:
-            return None
-        start = sum(map(len, islice(io.BytesIO(self.data), first.line - 1)))
-        body, has_quotes = pa.py_buffer(self.data)[start:], self.data.find(b'"', start) >= 0
-        if has_quotes and not self._quotes_are_regular(body):
-            return None
-        names = [str(position) for position in range(self.width)]
-        try:
-            columns = pyarrow.csv.read_csv(
-                pa.BufferReader(body),
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
-                pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=has_quotes),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-            ).columns
-        except pa.ArrowInvalid:
-            return None
+    def _parse(self, text: bytes | memoryview, width: int, block: int) -> list[pa.Array]:
+        names = [str(position) for position in range(width)]
+        columns = pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(text)),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=len(text) > _BLOCKS_FOR_THREADS * block, block_size=block
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=self.has_quotes),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        ).columns
         # Each is let go as soon as its copy is made.
-        return [_trimmed(columns.pop(0)) for _ in names]
+        return [trimmed(in_one_piece(columns.pop(0))) for _ in names]
 
-    def _quotes_are_regular(self, body: pa.Buffer) -> bool:
-        """Arrow would let a quote that is left open swallow the rows after it."""
-        ends = rf"\x{ord(self.delimiter):02x}\n"
-        cell = rf'(?:"(?:[^"]|"")*"|[^"{ends}]*)'
-        whole = pa.Array.from_buffers(pa.binary(), 1, [None, pa.array([0, len(body)], pa.int32()).buffers()[1], body])
-        return pc.match_substring_regex(whole, rf"^(?:{cell}[{ends}])*{cell}$")[0].as_py()
+    def _quotes_are_regular(self) -> bool:
+        """Whether each one opens or closes a cell, or is doubled. Arrow lets one that is left open swallow rows."""
+        letters, seen = np.frombuffer(self.data, np.uint8), 0
+        may_touch = np.isin(np.arange(256), list(f'"\n{self.delimiter}'.encode()))
+        for start in range(0, len(letters), _BLOCK_BYTES):
+            quotes = start + np.flatnonzero(letters[start : start + _BLOCK_BYTES] == ord('"'))
+            opening, closing = quotes[seen % 2 :: 2], quotes[1 - seen % 2 :: 2]
+            if not (may_touch[letters[opening - 1]].all() and may_touch[letters[closing + 1]].all()):
+                return False
+            seen += len(quotes)
+        return seen % 2 == 0
 
-    def _body(self) -> Iterator[Row]:
+    def _even_rows(self) -> Iterator[bytes]:
+        """The body's rows, with each empty one as wide as the rest. Any other of the wrong width is a fault."""
+        empty = f'""{self.delimiter * (self.width - 1)}\n'.encode()
+        for row, text in self._body():
+            if len(row.cells) != self.width and not row.is_empty:
+                raise ragged(f"line {row.line}", len(row.cells), f"other rows have {self.width}")
+            yield empty if row.is_empty else text
+
+    def _body(self) -> Iterator[tuple[Row, bytes]]:
         """The rows under the header. A blank line is none, except between the values of a single column."""
-        blanks: list[int] = []
-        for row in self._rows():
-            if row.line <= self.header.line:
-                continue
-            if len(self.header.cells) > 1:
-                if len(row.cells) > 1 or not row.is_empty:
-                    yield row
-            elif row.cells:
-                yield from (Row(line, []) for line in blanks)
-                yield row
-                blanks.clear()
-            else:
-                blanks.append(row.line)
+        for line, text in self._rows():
+            if line > self.header.line:
+                row = self._outline(line, text)
+                if len(self.header.cells) == 1 or len(row.cells) > 1 or not row.is_empty:
+                    yield row, text
 
-    def _rows(self) -> Iterator[Row]:
-        reader = csv.reader(self._lines(), delimiter=self.delimiter, skipinitialspace=True, strict=True)
-        line = 1
-        try:
-            for cells in reader:
-                yield Row(line, cells)
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(
-                f"Line {line} cannot be split into cells ({error}). Close or remove its quotation mark, "
-                "and double any that stands inside a quoted cell."
-            ) from None
+    def _rows(self) -> Iterator[tuple[int, bytes]]:
+        """Each row's first line, and its text."""
+        line, start = 1, 0
+        while start < len(self.data):
+            if not (row := self._row.match(self.data, start)):
+                raise InputError(
+                    f"Line {line} cannot be split into cells. Close or remove its quotation mark, "
+                    "and double any that stands inside a quoted cell."
+                )
+            yield line, row[0]
+            line, start = line + row[0].count(b"\n"), row.end()
 
-    def _lines(self) -> Iterator[str]:
-        # Strict parsing refuses a quote left open, which would swallow rows, but also padding after a quote.
-        padding = re.compile(rf'" +(?={re.escape(self.delimiter)}|$)')
-        for line in map(bytes.decode, io.BytesIO(self.data)):
-            if len(line) >= MOST_COLUMNS:
-                check_shape(1, _QUOTED.sub("", line).count(self.delimiter) + 1)
-            yield padding.sub('"', line) if '" ' in line else line
-
-
-def _trimmed(column: pa.ChunkedArray) -> pa.Array:
-    return pc.utf8_trim_whitespace(column.combine_chunks())
+    def _outline(self, line: int, text: bytes) -> Row:
+        """A row whose quoted cells show only whether they hold anything."""
+        if b'"' in text:
+            text = self._quoted_cell.sub(lambda cell: b"_" if cell[1][1:-1].strip() else b"", text)
+        check_shape(1, text.count(self.delimiter.encode()) + 1)
+        return Row(line, text[:-1].decode().split(self.delimiter))

@@ -8,6 +8,8 @@ import pandas as pd
 
 from gapfit.errors import InputError
 
+_FEW_COLUMNS = 60
+
 
 def as_frame(table: Any, names: list[Hashable] | None = None, owner: str = "gapfit") -> pd.DataFrame:
     """A frame as it is, one patient's dict or Series as one row, or a 2-D array.
@@ -43,6 +45,12 @@ def as_frame(table: Any, names: list[Hashable] | None = None, owner: str = "gapf
             "Give the training columns in their order, or a DataFrame with their names."
         )
     return pd.DataFrame(array, columns=names)
+
+
+def frame_of(columns: Mapping[Any, Any], index: pd.Index | None = None) -> pd.DataFrame:
+    """A frame of columns that nothing else holds, and so need no copy."""
+    # pandas warns of any change to a wide frame whose columns were not copied into one block.
+    return pd.DataFrame(columns, index, copy=len(columns) > _FEW_COLUMNS)
 
 
 def as_given(frame: pd.DataFrame, table: Any) -> Any:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -12,15 +13,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gapfit.data.cells import MISSING, is_number, tidy
+from gapfit.data.cells import letters_of, tidy
+from gapfit.data.gap_marks import MISSING
+from gapfit.data.notation import is_number
 from gapfit.data.stored import Place
-from gapfit.errors import InputError, listing
+from gapfit.errors import InputError, counted, listing
 
 ROW_LABEL = "row_id"
 """The name given to a first column that has none."""
 SAMPLED_ROWS = 100
 
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"(?i)((grand )?(totals?|sum|mean|median|average|avg)|(standard|st|std)[. ]*dev(iation)?|mittelwert|summe|moyenne)"
+    r"[.: ]*([(±/].*|\+/?-.*)?"
+)
+_SHORT_SUMMARY = re.compile(r"(?i)(s\.?d|se|sem|std|iqr|min(imum)?|max(imum)?|range|variance|count|n|%)[.: ]*")
+"""These are also names and categories, so they need other evidence."""
+_FOOT_ROWS = 10
 _TOO_MANY_FOR_CHANCE = 20
 _WORDS_IN_A_NOTE = 3
 
@@ -31,7 +40,7 @@ class Row(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        return not any(cell.strip() for cell in self.cells)
+        return not "".join(self.cells).strip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +61,7 @@ def find_header(rows: Iterable[Row]) -> Row:
     """The first row that is over half as full as the fullest: titles and notes fill only a cell or two."""
     filled = []
     for row in islice((row for row in rows if not row.is_empty), SAMPLED_ROWS):
-        has_text = [bool(cell.strip()) for cell in row.cells]
+        has_text = list(map(bool, map(str.strip, row.cells)))
         # R and pandas leave the first name blank.
         filled.append((row, len(has_text) if all(has_text[1:]) else sum(has_text)))
     if not filled:
@@ -72,10 +81,12 @@ def find_grid(
     filled, used = np.zeros(len(columns[0]), dtype=bool), []
     fullest = 0
     for column in columns:
-        has_text = pc.binary_length(column).to_numpy() > 0
-        filled |= has_text
-        used.append(bool(has_text.any()))
-        fullest = max(fullest, int(has_text.sum()))
+        letters, starts = letters_of(column)
+        used.append(len(letters) > 0)
+        if fullest < len(filled):
+            has_text = starts[1:] > starts[:-1]
+            filled |= has_text
+            fullest = max(fullest, int(np.count_nonzero(has_text)))
     # A patient would have something in a column that all the others fill, such as the ID.
     could_be_patients = fullest < filled.sum() or len(header.cells) == 1
     rows = _patient_rows(filled, keep_empty_rows or could_be_patients)
@@ -85,10 +96,13 @@ def find_grid(
     def place(row: int) -> str:
         return f"{unit} {line_of(int(rows[row]))}"
 
-    sample = [column.take(rows[: SAMPLED_ROWS + 1]).to_pylist() for column in columns]
+    @cache
+    def sample(position: int) -> list[str]:
+        return columns[position].take(rows[: SAMPLED_ROWS + 1]).to_pylist()
+
     names = _aligned_names(header, columns[0], used, heading, place)
     kept = [position for position, name in enumerate(names) if name]
-    _check_header_is_not_data([names[j] for j in kept], [sample[j] for j in kept], heading)
+    _check_header_is_not_data([names[j] for j in kept], map(sample, kept), heading)
     unnamed = [position for position, name in enumerate(names) if not name and used[position]]
     if unnamed[:1] == [0] and kept:
         unnamed = unnamed[1:]
@@ -101,19 +115,19 @@ def find_grid(
         )
     check_unique([names[j] for j in kept], f" on {heading}")
     # Text above numbers is a name, whatever the other columns hold.
-    is_named = any(names[j] not in MISSING and _mostly_numbers(sample[j]) for j in kept)
-    most_recur = not is_named and sum(names[j] in sample[j] for j in kept) > len(kept) / 2
+    is_named = any(names[j] not in MISSING and _mostly_numbers(sample(j)) for j in kept)
+    most_recur = not is_named and sum(names[j] in sample(j) for j in kept) > len(kept) / 2
     if len(kept) > 1 and (most_recur or all(pc.index(columns[j], names[j]).as_py() >= 0 for j in kept)):
         raise InputError(
             f"The names on {heading} occur again as values. If there is no header, add one; "
             "if files were joined, delete the repeated headers."
         )
     if filled.sum() > 1:
-        _check_first_row([sample[j] for j in kept], place)
-        last = int(np.flatnonzero(filled[rows])[-1])
-        _check_last_row([columns[j] for j in kept], int(rows[last]), lambda: place(last))
+        _check_first_row(map(sample, kept), place)
+        foot = np.flatnonzero(filled)[-_FOOT_ROWS:].tolist()
+        _check_foot([columns[j] for j in kept], foot, lambda row: f"{unit} {line_of(row)}".capitalize())
     if skipped := len(filled) - len(rows):
-        logging.getLogger("gapfit").info("Skipped %d empty row%s.", skipped, "s" * (skipped != 1))
+        logging.getLogger("gapfit").info("Skipped %s.", counted(skipped, "empty row"))
     return Grid({names[j]: j for j in kept}, rows, place, is_counted=used[0] and 0 not in kept)
 
 
@@ -127,7 +141,7 @@ def _patient_rows(filled: np.ndarray, keep_empty: bool) -> np.ndarray:
 
 def ragged(place: str, cells: int, expected: str) -> InputError:
     return InputError(
-        f"{place.capitalize()} has {cells} cell{'s' * (cells != 1)}, but {expected}. Give every "
+        f"{place.capitalize()} has {counted(cells, 'cell')}, but {expected}. Give every "
         "column a name and every row a cell for each column, and quote any cell that holds the delimiter."
     )
 
@@ -181,7 +195,7 @@ def _mostly_numbers(cells: list[str]) -> bool:
     return sum(map(is_number, seen)) > len(seen) / 2
 
 
-def _check_header_is_not_data(names: list[str], sample: list[list[str]], heading: str) -> None:
+def _check_header_is_not_data(names: list[str], sample: Iterable[list[str]], heading: str) -> None:
     if not any(map(is_number, names)):
         return
     numeric = [name for name, cells in zip(names, sample, strict=True) if _mostly_numbers(cells)]
@@ -201,25 +215,37 @@ def check_unique(names: Sequence[str], where: str = "") -> None:
         )
 
 
-def _check_first_row(sample: list[list[str]], place: Place) -> None:
-    filled = [cells for cells in sample if cells[0] not in MISSING]
-    if any(is_number(cells[0].lstrip("<>=")) and _mostly_numbers(cells[1:]) for cells in filled):
-        return
-    if len(first := [cells[0] for cells in filled if _mostly_numbers(cells[1:])]) > 1:
+def _check_first_row(sample: Iterable[list[str]], place: Place) -> None:
+    first = []
+    for cells in sample:
+        if cells[0] not in MISSING and _mostly_numbers(cells[1:]):
+            if is_number(cells[0].lstrip("<>=")):
+                return
+            first.append(cells[0])
+    if len(first) > 1:
         raise InputError(
             f"{place(0).capitalize()} holds text ({listing(first, 4)}) above columns of numbers, like units or a "
             "second header. Keep the header to one row."
         )
 
 
-def _check_last_row(columns: list[pa.Array], last: int, place: Callable[[], str]) -> None:
-    label, *others = cells = [column[last].as_py() for column in columns]
-    if others and not any(others) and len(label.split()) >= _WORDS_IN_A_NOTE:
-        earlier = columns[0][: min(last, SAMPLED_ROWS)].to_pylist()
+def _check_foot(columns: list[pa.Array], foot: list[int], place: Place) -> None:
+    """Refuse a footnote, or a row of totals or the like, among the last filled rows."""
+    label = columns[0][foot[-1]].as_py()
+    is_phrase = len(label.split()) >= _WORDS_IN_A_NOTE
+    if is_phrase and len(columns) > 1 and not any(column[foot[-1]].as_py() for column in columns[1:]):
+        earlier = columns[0][: min(foot[-1], SAMPLED_ROWS)].to_pylist()
         if sum(" " in cell for cell in earlier) < len(earlier) / 2:
-            raise InputError(f"{place().capitalize()} holds only {label!r}: a footnote, not a patient. Delete it.")
-    for column, label in zip(columns, cells, strict=True):
-        if label:
-            if _SUMMARY.fullmatch(label) and pc.index(column, label).as_py() == last:
-                raise InputError(f"{place().capitalize()} starts with {label!r}: a summary, not a patient. Delete it.")
-            return
+            raise InputError(f"{place(foot[-1])} holds only {label!r}: a footnote, not a patient. Delete it.")
+    found = []
+    for row in foot:
+        column = next((column for column in columns if column[row].as_py()), columns[0])
+        label = column[row].as_py()
+        if (_SUMMARY.fullmatch(label) or _SHORT_SUMMARY.fullmatch(label)) and pc.equal(column, label).true_count == 1:
+            found.append((row, label, column))
+    for row, label, column in found:
+        is_plain = _SUMMARY.fullmatch(label) and (row == foot[-1] or len(found) > 1)
+        if is_plain or _mostly_numbers(column[: min(row, SAMPLED_ROWS)].to_pylist()):
+            raise InputError(
+                f"{place(row)} starts with {label!r}: a summary, not a patient. Delete it, and any others like it."
+            )

@@ -197,9 +197,9 @@ class _Column:
         ):
             return
         read = like.frame[cells.name].take(rows)
-        if read.dtype.kind == cells.dtype.kind == "O" and is_text(like.stored.columns[cells.name]):
-            self.cells = _as_typed(self.cells, like.frame[cells.name], like.stored.columns[cells.name])
-        self.stored, self.origin = like.stored.columns[cells.name].take(rows).reset_index(drop=True), like.stored.format
+        if read.dtype.kind == cells.dtype.kind == "O" and is_text(like.stored.cells(cells.name)):
+            self.cells = _as_typed(self.cells, like.frame[cells.name], like.stored.cells(cells.name))
+        self.stored, self.origin = like.stored.cells(cells.name).take(rows).reset_index(drop=True), like.stored.format
         self.variable = like.stored.variables.get(cells.name, self.variable)
         self.codes = codes_of(read) or self.codes
         are_numbers = read.dtype.kind in "fi" and cells.dtype.kind in "fiu"

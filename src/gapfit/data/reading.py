@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gapfit.data.cells import type_columns
+from gapfit.data.column_types import type_columns
 from gapfit.data.delimited import read_delimited
-from gapfit.data.frames import as_list
+from gapfit.data.frames import as_list, frame_of
 from gapfit.data.labels import find_columns
 from gapfit.data.limits import check_bytes, check_unpacked
 from gapfit.data.statistical import read_statistical
@@ -157,7 +157,7 @@ def _typed(stored: Stored, text: Sequence[Hashable]) -> pd.DataFrame:
         columns[name] = without_gaps(columns[name], variable)
         if name not in as_typed:
             columns[name] = with_labels(name, columns[name], variable)
-    return pd.DataFrame(type_columns(columns, as_typed, stored.place, stored.delimiter))
+    return frame_of(type_columns(columns, as_typed, stored.place, stored.delimiter))
 
 
 def _check_redcap(frame: pd.DataFrame, stored: Stored) -> None:

@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 
 from gapfit.data.columns import Column, learn_column, not_a_number
+from gapfit.data.frames import frame_of
 from gapfit.data.labels import find_columns
 from gapfit.data.limits import MOST_LEVELS
 from gapfit.errors import InputError, listing, suggestion
 from gapfit.storable import Storable, require, require_indices
+
+_BLOCK_CELLS = 60_000
+_FEWEST_BLOCK_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -122,16 +126,17 @@ class Schema(Storable):
                 f"If it was not measured, add it with empty cells.{rename}"
             )
         positions = [position for position in found if position is not None]
-        values = np.empty((len(frame), len(self.columns)))
-        unreadable = np.empty(values.shape, dtype=bool)
-        for j, (column, position) in enumerate(zip(self.columns, positions, strict=True)):
-            values[:, j], unreadable[:, j] = column.encode(frame[labels[position]])
+        cells = [each for _, each in frame.items()]
+        codes = [column.codes(cells[position]) for column, position in zip(self.columns, positions, strict=True)]
+        values = _side_by_side(codes, len(frame))
+        if (unreadable := np.isinf(values)).any():
+            values[unreadable] = np.nan
         return Encoded(values, unreadable, positions)
 
     def unknown_categories(self, frame: pd.DataFrame, encoded: Encoded) -> str:
         """Name the categories that training never saw, if any. Unreadable numbers are an error."""
         found = []
-        for j in np.flatnonzero(encoded.unreadable.any(axis=0)):
+        for j in np.flatnonzero(encoded.unreadable.any(axis=0)) if encoded.unreadable.any() else ():
             cells, unreadable = frame.iloc[:, encoded.positions[j]], encoded.unreadable[:, j]
             if not self.columns[j].levels:
                 raise not_a_number(cells, unreadable)
@@ -140,10 +145,23 @@ class Schema(Storable):
 
     def complete(self, frame: pd.DataFrame, encoded: Encoded, filled: np.ndarray) -> pd.DataFrame:
         """A copy of `frame` with its gaps, and nothing else, taken from the matrix `filled`."""
-        gaps = np.isnan(encoded.values) & ~encoded.unreadable
-        completed = frame.copy()
-        for j in np.flatnonzero(gaps.any(axis=0)):
-            rows, position = np.flatnonzero(gaps[:, j]), encoded.positions[j]
-            cells = frame[frame.columns[position]]
-            completed.isetitem(position, self.columns[j].with_filled(cells, rows, filled[rows, j]))
+        gaps = (np.isnan(encoded.values) & ~encoded.unreadable).T
+        modelled, columns = {position: j for j, position in enumerate(encoded.positions)}, {}
+        for position, (_, cells) in enumerate(frame.items()):
+            if (j := modelled.get(position)) is not None and len(rows := np.flatnonzero(gaps[j])):
+                columns[position] = self.columns[j].with_filled(cells, rows, filled[:, j][rows])
+            else:
+                columns[position] = cells.copy()
+        completed = frame_of(columns, frame.index)
+        completed.columns, completed.attrs = frame.columns, frame.attrs
         return completed
+
+
+def _side_by_side(columns: list[np.ndarray], length: int) -> np.ndarray:
+    """As a float matrix, written in blocks of rows that stay in the processor's cache."""
+    values, step = np.empty((length, len(columns))), max(_BLOCK_CELLS // max(len(columns), 1), _FEWEST_BLOCK_ROWS)
+    for start in range(0, length, step):
+        block = values[start : start + step].T
+        for j, column in enumerate(columns):
+            block[j] = column[start : start + step]
+    return values

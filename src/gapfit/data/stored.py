@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pandas as pd
+import pyarrow as pa
 
+from gapfit.data.cells import as_series
 from gapfit.errors import InputError
 
 Format = Literal["text", "Excel", "Parquet", "SPSS", "Stata", "SAS"]
@@ -31,12 +33,17 @@ class Variable:
 @dataclass(frozen=True, eq=False)
 class Stored:
     format: Format
-    columns: dict[str, pd.Series]
+    columns: dict[str, pd.Series | pa.Array]
+    """A text file's are Arrow's own."""
     variables: dict[str, Variable] = field(default_factory=dict)
     place: Place = lambda row: f"data row {row + 1}"
     delimiter: str | None = None
     counter: pd.Series | None = None
     """A text file's unnamed first column, if it only counts the rows and so is none of `columns`."""
+
+    def cells(self, name: Any) -> pd.Series:
+        cells = self.columns[name]
+        return as_series(cells) if isinstance(cells, pa.Array) else cells
 
 
 @contextmanager

@@ -1,34 +1,23 @@
 """What the value labels and declared missing values of SPSS and Stata make of a column."""
 
 import logging
-import re
 from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gapfit.data.cells import MISSING, settled, spell, tidy
+from gapfit.data.cells import settled, spell, tidy
+from gapfit.data.gap_marks import MISSING, means_no_answer
 from gapfit.data.labels import Labelled, codes_of, label_key
 from gapfit.data.stored import Variable
 
-_NO_ANSWER = re.compile(
-    r"\W*(missing|unknown|unk\b|refus|declined|(do ?n.?t|do not|not) know|dk\b|no (answer|response|data)|n/?a\b"
-    r"|not (done|recorded|available|applicable|measured|asked|answered|assessed|reported|stated)|inapplicable)"
-)
 _LABELLED_SHARE = 0.9
-
-
-def means_no_answer(label: str) -> bool:
-    """Whether a value label says that nothing was measured, as "refused" does."""
-    return bool(_NO_ANSWER.match(label_key(label)))
 
 
 def _stands_for_a_gap(code: Any, label: str) -> bool:
     """0 and 1 are mostly real values, as in 1 "unknown primary", so there the label must say nothing else."""
-    if code in (0, 1):
-        return bool(re.fullmatch(rf"{_NO_ANSWER.pattern}\w*\W*", label_key(label)))
-    return means_no_answer(label)
+    return means_no_answer(label, alone=code in (0, 1))
 
 
 def without_gaps(cells: pd.Series, variable: Variable) -> pd.Series:

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gapfit.data.cells import is_number, spell
+from gapfit.data.cells import spell
 from gapfit.data.grid import SAMPLED_ROWS, Row, find_grid, find_header
 from gapfit.data.labels import find_columns
 from gapfit.data.limits import check_shape, check_unpacked
+from gapfit.data.notation import is_number
 from gapfit.data.stored import Stored, parsing
 from gapfit.errors import InputError, listing, suggestion
 

@@ -80,7 +80,7 @@ def describe_terms(terms: list[Term]) -> pd.DataFrame:
 
 
 def _code_of(column: Column, level: Hashable) -> int:
-    code = column.encode(pd.Series([level], dtype=object))[0][0]
+    code = column.encode(pd.Series([level], dtype=object))[0]
     if np.isnan(code):
         raise InputError(
             f"Column {column.name!r} has no level {level!r} to be its reference. {suggestion(level, column.levels)}"
