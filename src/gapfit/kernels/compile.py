@@ -14,10 +14,11 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from numba import config, njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -37,9 +38,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return compiled
     # With nowhere at all to write, each process compiles for itself.
     with suppress(OSError, RuntimeError):
-        _enable_caching(compiled)
-        lock = Path(compiled.stats.cache_path, f"{function.__name__}.lock")
-        compiled.compile = partial(_in_turn, compiled.compile, lock)
+        compiled._cache = stored = _writable_cache(function)
+        compiled.compile = partial(stored.in_turn, compiled.compile)
     return compiled
 
 
@@ -56,29 +56,50 @@ def _edition(module: str) -> str:
     return hashlib.blake2b("".join([source, *map(_edition, imported)]).encode(), digest_size=4).hexdigest()
 
 
-def _enable_caching(compiled: Any) -> None:
+class _Cache(FunctionCache):
+    """numba's cache of one kernel, in which processes wait for the one that is compiling it."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._lock_path, self._turn = Path(self.cache_path, f"{function.__name__}.lock"), ExitStack()
+
+    def in_turn(self, load_or_compile: Callable[[Any], Any], signature: Any) -> Any:
+        # numba's own lock comes first, since a thread that holds it may need this kernel for another.
+        with global_compiler_lock, self._turn:
+            return load_or_compile(signature)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        if found := self._stored(sig, target_context):
+            return found
+        from filelock import FileLock
+
+        # A holder that is suspended, or a file system without locks, only costs a second compilation.
+        with suppress(OSError, NotImplementedError):
+            self._turn.enter_context(FileLock(self._lock_path, timeout=_MOST_SECONDS_WAITED))
+        return self._stored(sig, target_context)
+
+    def _stored(self, signature: Any, context: Any) -> Any:
+        # numba would first import its whole compiler, though stored code needs only the runtime.
+        context.refresh = partial(rtsys.initialize, context)
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh
+
+
+def _writable_cache(function: Callable[..., Any]) -> _Cache:
     """In one of numba's own places or, if none can be written, in a folder that lasts as long as this run."""
     with suppress(RuntimeError):
-        return compiled.enable_caching()
+        return _Cache(function)
     if _SCRATCH not in os.environ:
         os.environ[_SCRATCH] = tempfile.mkdtemp(prefix="gapfit-")
         atexit.register(shutil.rmtree, os.environ[_SCRATCH], ignore_errors=True)
     settings = vars(config)
     usual, settings["CACHE_DIR"] = settings["CACHE_DIR"], os.environ[_SCRATCH]
     try:
-        return compiled.enable_caching()
+        return _Cache(function)
     finally:
         settings["CACHE_DIR"] = usual
-
-
-def _in_turn(load_or_compile: Callable[[Any], Any], lock: Path, signature: Any) -> Any:
-    """One process at a time, so that the next finds the kernel in the cache."""
-    # numba's own lock comes first, since a thread that holds it may need this kernel for another.
-    with global_compiler_lock, ExitStack() as held:
-        # A holder that is suspended, or a file system without locks, only costs a second compilation.
-        with suppress(OSError, NotImplementedError):
-            held.enter_context(FileLock(lock, timeout=_MOST_SECONDS_WAITED))
-        return load_or_compile(signature)
 
 
 class _Announcer(event.Listener):
