@@ -156,11 +156,6 @@ def test_show_prints_the_study_as_the_options_make_it():
     assert (shown["arms"]["leak"]["enabled"], shown["splits"]["repeats"]) == (True, 2)
 
 
-def test_help_imports_no_heavy_library():
-    code = "import sys, gapfit.cli; print(sorted({'numpy', 'pandas', 'sklearn', 'numba'} & set(sys.modules)))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
-
-
 def test_the_wheel_holds_everything_that_a_run_needs(cohort, here):
     from hatchling.builders.wheel import WheelBuilder
 

@@ -83,6 +83,8 @@ def test_no_spoiled_array_or_count_of_any_method_gets_past_loading(tmp_path, pyt
     cohort(40, seed=1, gaps=0.3)[0].to_csv(tmp_path / "patients.csv", index=False)
     # numba's cache does not tell checked code from unchecked.
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(pytestconfig.rootpath / ".pytest_cache" / "checked")}
+    # The models are tiny, so nearly all the time would go to optimising.
+    checked["NUMBA_OPT"] = "0"
     script = [sys.executable, str(Path(__file__).with_name("mutations.py")), str(tmp_path)]
     done = subprocess.run(script, env=os.environ | checked, capture_output=True, text=True, timeout=900, check=False)
     assert (done.returncode, done.stdout) == (0, ""), done.stdout + done.stderr[-500:]
@@ -135,7 +137,7 @@ def test_an_inner_archive_that_is_packed_again_is_refused(saved, tmp_path):
 
 def test_a_model_too_large_to_open_is_not_saved(saved, tmp_path, monkeypatch):
     model = gapfit.load(saved)
-    monkeypatch.setattr("gapfit.data.archive.MOST_BYTES", 1000)
+    monkeypatch.setattr("gapfit.data.packing.MOST_BYTES", 1000)
     with pytest.raises(InputError, match="a model file holds up to"):
         model.save(tmp_path / "m.gapfit")
 

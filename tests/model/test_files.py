@@ -2,7 +2,9 @@ import io
 import json
 import pickle
 import zipfile
+from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 import skops.io
@@ -13,6 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import gapfit
 from gapfit import InputError, RiskModel
+from gapfit.data.packing import unpack
 
 X, y, _ = cohort(300)
 
@@ -110,3 +113,13 @@ def test_an_xgboost_that_misreads_the_model_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(xgboost.Booster, "inplace_predict", lambda *given, **named: predict(*given, **named) + 0.5)
     with pytest.raises(InputError, match="does not give this model's saved risks"):
         gapfit.load(tmp_path / "m.gapfit")
+
+
+@pytest.mark.parametrize("name", ["imputer", "mice-forest-forest", "methods/pso-stack-stack", "methods/columnwise"])
+def test_a_file_opens_without_skops_to_just_what_skops_would_build(name, monkeypatch):
+    path = Path(__file__).parents[1] / "formats" / "1" / f"{name}.gapfit"
+    data = unpack(path)
+    expected = skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
+    monkeypatch.delattr(skops.io, "loads")
+    monkeypatch.setattr("gapfit.data.archive.check_parts", lambda *_: None)
+    assert joblib.hash(gapfit.load(path)) == joblib.hash(expected)

@@ -26,7 +26,7 @@ def open_model(model: RiskModel | str | os.PathLike[str]) -> RiskModel:
 
 
 def predict_file(
-    model_path: Path,
+    model_path: os.PathLike[str],
     data: Path,
     out: Path | None,
     *,

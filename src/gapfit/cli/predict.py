@@ -24,7 +24,10 @@ def predict(
     out: option.TableOut = None,
 ) -> None:
     """Give each new patient a risk, or the reason for withholding it."""
-    from gapfit.api.prediction import predict_file
+    from gapfit.data.packing import ReadAhead
 
     option.refuse_overwriting(out, data, model)
-    predict_file(model, data, out, id_column=id, explain=explain, threshold=threshold, sheet=sheet, encoding=encoding)
+    file = ReadAhead(model)
+    from gapfit.api.prediction import predict_file
+
+    predict_file(file, data, out, id_column=id, explain=explain, threshold=threshold, sheet=sheet, encoding=encoding)

@@ -1,27 +1,20 @@
-"""Fitted objects as files: a zip of a manifest and a skops archive, with no pickle in it."""
+"""Fitted objects as files: a skops archive, with no pickle in it, wrapped by `packing`."""
 
-import hashlib
 import io
-import json
 import zipfile
 from collections.abc import Iterable
 from contextlib import suppress
-from importlib.metadata import version
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gapfit.data.limits import ALWAYS_UNPACKED, MOST_BYTES, MOST_PACKING
 from gapfit.data.own_objects import Foreign, build_own
+from gapfit.data.packing import pack, unpack
 from gapfit.data.writing import write_atomically
 from gapfit.errors import InputError, listing
 from gapfit.storable import check_parts, require, storable_types
 
-FORMAT_VERSION = 1
-
-_MOST_MANIFEST_BYTES = 10_000
 _PLAIN_TYPES = ["numpy.dtype"]
 _ROW_FREE_MODULES = (
     "sklearn.discriminant_analysis",
@@ -52,26 +45,14 @@ def write_archive(fitted: Any, path: str | PathLike[str], store_rows: bool) -> N
 
     import skops.io
 
-    data = skops.io.dumps(fitted)
-    if len(data) > MOST_BYTES:
-        raise InputError(
-            f"The model takes {len(data) // 10**6:,} MB, and a model file holds up to {MOST_BYTES // 10**6:,}. "
-            "Fit it with fewer trees or draws, or a larger min_leaf."
-        )
-    manifest = {"format": "gapfit", "format_version": FORMAT_VERSION, "gapfit_version": version("gapfit")}
-    manifest["sha256"] = hashlib.sha256(data).hexdigest()
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("manifest.json", json.dumps(manifest))
-        archive.writestr("fitted.skops", data)
-    write_atomically(Path(path), buffer.getvalue())
+    write_atomically(path, pack(skops.io.dumps(fitted)))
 
 
 def read_archive(path: str | PathLike[str], trusted: Iterable[str] = ()) -> Any:
     """Load what `write_archive` saved, building only gapfit's types, skops's safe list and `trusted`."""
     name = repr(str(path))
     try:
-        data = _unpacked(path, name)
+        data = unpack(path)
         with np.errstate(all="ignore"):
             fitted = _built(data, name, trusted)
             require(hasattr(fitted, "save"))
@@ -102,31 +83,3 @@ def _built(data: bytes, name: str, trusted: Iterable[str]) -> Any:
             "learner, and name any other type in gapfit.load(path, trusted=[...])."
         )
     return skops.io.loads(data, trusted=allowed)
-
-
-def _unpacked(path: str | PathLike[str], name: str) -> bytes:
-    """The skops archive, once the file is known to be of a format and size that can be read, and unchanged."""
-    try:
-        file = Path(path).open("rb")  # noqa: SIM115
-    except OSError as error:
-        raise InputError(f"Cannot read model file {name}: {error.strerror}. Check the path.") from error
-    with file, zipfile.ZipFile(file) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        packed = file.seek(0, io.SEEK_END)
-        if size > min(MOST_BYTES + _MOST_MANIFEST_BYTES, max(ALWAYS_UNPACKED, MOST_PACKING * packed)):
-            raise InputError(
-                f"Model file {name} unpacks to {size // 10**6:,} MB, more than a model of its size does. "
-                "Give a file written by `gapfit compare` or `gapfit fit`."
-            )
-        # Other methods unpack without a limit, whatever size the file declares.
-        require(all(member.compress_type <= zipfile.ZIP_DEFLATED for member in archive.infolist()))
-        manifest = json.loads(archive.open("manifest.json").read(_MOST_MANIFEST_BYTES))
-        if (found := manifest["format_version"]) > FORMAT_VERSION:
-            raise InputError(
-                f"Model file {name} has format {found}, but this gapfit reads up to {FORMAT_VERSION}. Upgrade gapfit."
-            )
-        data = archive.open("fitted.skops").read(size)
-    # The first files had no digest.
-    if "sha256" in manifest and manifest["sha256"] != hashlib.sha256(data).hexdigest():
-        raise InputError(f"Model file {name} was changed after it was saved. Get a fresh copy, or fit it again.")
-    return data
