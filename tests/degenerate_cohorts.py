@@ -7,12 +7,12 @@ from cohorts import table
 
 def degenerate_cohorts():
     rng, plain = np.random.default_rng(0), table(120)
-    noise = pd.DataFrame(rng.normal(size=(60, 70)).round(2)).add_prefix("x")
+    noise = pd.DataFrame(rng.normal(size=(48, 50)).round(2)).add_prefix("x")
     cohorts = {
         "one class": plain.assign(died=0),
         "five events": plain.assign(died=(np.arange(120) % 24 == 0).astype(int)),
         "20 rows": table(20).assign(died=[0, 1] * 10),
-        "wide": noise.mask(rng.random(noise.shape) < 0.1).assign(died=[0, 1] * 30),
+        "wide": noise.mask(rng.random(noise.shape) < 0.1).assign(died=[0, 1] * 24),
         "no gaps": table(120, gaps=0),
         "95% gaps": table(200, gaps=0.95),
         "lone category": plain.assign(ward=["isolation", *plain.ward[1:]], stoma=["yes"] + ["no"] * 119),

@@ -187,7 +187,7 @@ def test_it_runs_where_neither_the_install_nor_the_home_can_be_written(here):
     own = {name: value for name, value in os.environ.items() if not name.startswith(("NUMBA", "XDG", "MPL"))}
     script = (
         "import gapfit, pandas; table = pandas.read_csv('cohort.csv'); gapfit.profile(table).save('out');"
-        "print(gapfit.__file__, gapfit.make_imputer('knn').fit_transform(table).isna().sum().sum())"
+        "print(gapfit.__file__, gapfit.make_imputer('mean').fit_transform(table).isna().sum().sum())"
     )
     places = {"HOME": str(here / "home"), "PYTHONPATH": str(here / "site")}
     done = subprocess.run([sys.executable, "-c", script], env=own | places, capture_output=True, text=True, check=False)

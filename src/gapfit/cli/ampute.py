@@ -4,6 +4,7 @@ import logging
 from typing import Annotated
 
 from gapfit.cli import common as option
+from gapfit.cli.common import Items
 from gapfit.options import split_list
 
 
@@ -12,7 +13,7 @@ def ampute(
     mechanism: Annotated[str, option.listed("M", "mcar, mar, mnar, correlated, extremes or panel.")],
     rate: Annotated[float, option.listed("R", "The share of observed cells to hide, such as 0.3.")],
     columns: Annotated[
-        list[str] | None, option.listed("COL,..", "The columns to mask. By default, the numeric measurements.")
+        Items, option.listed("COL,..", "The columns to mask. By default, the numeric measurements.")
     ] = None,
     driver: Annotated[
         str | None,

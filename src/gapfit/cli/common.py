@@ -25,6 +25,9 @@ Encoding = Annotated[str | None, listed("NAME", "The file's encoding, if not UTF
 TableOut = Annotated[
     Path | None, listed("FILE", "The .csv, .tsv, .xlsx, .parquet, .sav or .dta to write. By default, CSV on stdout.")
 ]
+Items = list[str] | None
+"""An option that may be repeated, each time with a comma-separated list."""
+Missing = Annotated[Items, listed("COL=V,..", "Values that mean missing, such as chol=0,-9.")]
 Outcome = Annotated[str, listed("COL", "The column to predict or, with --time, the status.")]
 Cohort = dict[str, Any]
 """The cohort options of a command that `takes_cohort`."""
@@ -33,29 +36,29 @@ Jobs = Annotated[int | None, listed("N", "Worker processes. By default, one for 
 Folder = Annotated[
     Path | None, listed("DIR", "The folder to write. By default gapfit-NAME, numbered if that holds something else.")
 ]
-Subgroups = Annotated[list[str] | None, listed("COL,..", "Report performance in each group of these columns.")]
+Subgroups = Annotated[Items, listed("COL,..", "Report performance in each group of these columns.")]
 StoreRows = Annotated[bool, typer.Option("--store-rows", help="Consent to save a model that keeps patients' rows.")]
 
 
 _COHORT = {
-    "event": Annotated[
-        list[str] | None, listed("V,..", "The outcome's values that count as the event, unless 0/1 or yes/no.")
-    ],
+    "event": Annotated[Items, listed("V,..", "The outcome's values that count as the event, unless 0/1 or yes/no.")],
     "time": Annotated[str | None, listed("COL", "The length of follow-up. The outcome then says how it ended.")],
     "horizon": Annotated[float | None, listed("T", "With --time: the risk is of the event by T, in the same unit.")],
     "censored": Annotated[
-        list[str] | None, listed("V,..", "With --time: the values for censoring, if not 0. Other non-events compete.")
+        Items, listed("V,..", "With --time: the values for censoring, if not 0. Other non-events compete.")
     ],
-    "drop": Annotated[list[str] | None, listed("COL,..", "Columns that are no predictors.")],
-    "keep": Annotated[list[str] | None, listed("COL,..", "Confirm columns that the audit questions.")],
+    "drop": Annotated[Items, listed("COL,..", "Columns that are no predictors.")],
+    "keep": Annotated[Items, listed("COL,..", "Confirm columns that the audit questions.")],
     "keep_all": Annotated[bool, typer.Option("--keep-all", help="Confirm every column that the audit questions.")],
-    "missing": Annotated[list[str] | None, listed("COL=V,..", "Values that mean missing, such as chol=0,-9.")],
+    "missing": Missing,
     "id": Annotated[
         str | None, listed("COL", "The patient's ID. Rows that share one stay on one side of every split.")
     ],
     "sheet": Sheet,
     "encoding": Encoding,
-    "site": Annotated[str | None, listed("COL", "The hospital or centre: no predictor. `compare` holds out each.")],
+    "site": Annotated[
+        str | None, listed("COL", "The hospital: no predictor. `compare` holds each out; not for `effects`.")
+    ],
 }
 _LISTS = ("event", "censored", "drop", "keep")
 

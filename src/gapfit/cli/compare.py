@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gapfit.cli import common as option
+from gapfit.cli.common import Items
 from gapfit.options import split_list
 
 if TYPE_CHECKING:
@@ -20,11 +21,9 @@ def compare(
     *,
     cohort: option.Cohort,
     subgroups: option.Subgroups = None,
-    strategies: Annotated[
-        list[str] | None, option.listed("S,..", "Such as mean+indicator,mice,pmm,knn,native.")
-    ] = None,
+    strategies: Annotated[Items, option.listed("S,..", "Such as mean+indicator,mice,pmm,knn,native.")] = None,
     learners: Annotated[
-        list[str] | None, option.listed("L,..", "By default logistic (with --time, cox), forest and xgboost.")
+        Items, option.listed("L,..", "By default logistic (with --time, cox), forest and xgboost.")
     ] = None,
     repeats: Annotated[int | None, option.listed("N", "Of five folds. By default 3, and 1 above 5,000 rows.")] = None,
     seed: option.Seed = 0,

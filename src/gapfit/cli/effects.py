@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from gapfit.cli import common as option
+from gapfit.cli.common import Items
 from gapfit.options import split_list
 
 
@@ -16,18 +17,18 @@ def effects(
     *,
     cohort: option.Cohort,
     terms: Annotated[
-        list[str] | None, option.listed("COL,..", "The model's columns, if not all. The rest help to fill gaps.")
+        Items, option.listed("COL,..", "The model's columns, if not all. The rest help to fill gaps.")
     ] = None,
     reference: Annotated[
-        list[str] | None, option.listed("COL=V,..", "Reference levels. A number given one becomes a category.")
+        Items, option.listed("COL=V,..", "Reference levels. A number given one becomes a category.")
     ] = None,
-    per: Annotated[list[str] | None, option.listed("COL=N,..", "The units that a ratio is for, as in age=10.")] = None,
+    per: Annotated[Items, option.listed("COL=N,..", "The units that a ratio is for, as in age=10.")] = None,
     method: Annotated[str, typer.Option(metavar="S", help="mice, pmm or mice-forest.")] = "mice",
     m: Annotated[
         int | None, typer.Option("-m", metavar="N", min=2, help="Imputations. By default, a pilot chooses 20 to 200.")
     ] = None,
     delta: Annotated[
-        list[str] | None,
+        Items,
         option.listed("COL[=D,..]", "Shift a column's imputed values by these amounts, or by up to two SDs each way."),
     ] = None,
     seed: option.Seed = 0,

@@ -8,10 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from gapfit.cli import common as option
+from gapfit.cli.common import Items
 from gapfit.errors import InputError
 from gapfit.options import split_list
-
-Columns = list[str] | None
 
 
 def impute(
@@ -24,15 +23,15 @@ def impute(
     ] = 1,
     seed: option.Seed = 0,
     out: option.TableOut = None,
-    missing: Annotated[Columns, option.listed("COL=V,..", "Values that mean missing, such as chol=0,-9.")] = None,
-    column_method: Annotated[Columns, option.listed("COL=S,..", "A column's own method, as in chol=pmm.")] = None,
+    missing: option.Missing = None,
+    column_method: Annotated[Items, option.listed("COL=S,..", "A column's own method, as in chol=pmm.")] = None,
     bounds: Annotated[
-        Columns, option.listed("COL=LOW:HIGH,..", "Limits of imputed values. By default, the observed range.")
+        Items, option.listed("COL=LOW:HIGH,..", "Limits of imputed values. By default, the observed range.")
     ] = None,
-    categories: Annotated[Columns, option.listed("COL,..", "Columns whose numbers are unordered codes.")] = None,
-    leave: Annotated[Columns, option.listed("COL,..", "Columns that keep their gaps, but inform the others.")] = None,
-    ignore: Annotated[Columns, option.listed("COL,..", "Columns that keep their gaps, and inform nothing.")] = None,
-    keep: Annotated[Columns, option.listed("COL,..", "Use columns as they are, though the audit doubts them.")] = None,
+    categories: Annotated[Items, option.listed("COL,..", "Columns whose numbers are unordered codes.")] = None,
+    leave: Annotated[Items, option.listed("COL,..", "Columns that keep their gaps, but inform the others.")] = None,
+    ignore: Annotated[Items, option.listed("COL,..", "Columns that keep their gaps, and inform nothing.")] = None,
+    keep: Annotated[Items, option.listed("COL,..", "Use columns as they are, though the audit doubts them.")] = None,
     id: Annotated[str | None, option.listed("COL", "The patient's ID, if gapfit does not find it.")] = None,
     mask: Annotated[Path | None, option.listed("FILE", "Also write a table with 1 for each imputed cell.")] = None,
     report: Annotated[Path | None, option.listed("DIR", "Also write a report on accuracy and plausibility.")] = None,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gapfit.cli import common as option
+from gapfit.cli.common import Items
 from gapfit.cli.compare import show_comparison
 from gapfit.errors import InputError
 from gapfit.options import split_list
@@ -22,16 +23,14 @@ def run(
     context: typer.Context,
     study: Annotated[str, typer.Argument(metavar="STUDY", help=_STUDY)],
     data: Annotated[list[Path] | None, option.listed("FILE", "One for each of the study's cohorts, in order.")] = None,
-    outcome: Annotated[
-        list[str] | None, option.listed("COL", "Run on your own cohorts. Repeat for more outcomes.")
-    ] = None,
+    outcome: Annotated[Items, option.listed("COL", "Run on your own cohorts. Repeat for more outcomes.")] = None,
     *,
     cohort: option.Cohort,
     subgroups: option.Subgroups = None,
-    ampute: Annotated[list[str] | None, option.listed("COL,..", "The columns in which gaps are made.")] = None,
+    ampute: Annotated[Items, option.listed("COL,..", "The columns in which gaps are made.")] = None,
     driver: Annotated[str | None, option.listed("COL", "The column on which those gaps depend.")] = None,
-    balance: Annotated[list[str] | None, option.listed("COL,..", "Columns that the splits keep in balance.")] = None,
-    arms: Annotated[list[str] | None, option.listed("ARM,..", "Side arms to switch on, or `all`.")] = None,
+    balance: Annotated[Items, option.listed("COL,..", "Columns that the splits keep in balance.")] = None,
+    arms: Annotated[Items, option.listed("ARM,..", "Side arms to switch on, or `all`.")] = None,
     repeats: Annotated[int | None, option.listed("N", "In place of the study's own.")] = None,
     seed: Annotated[int | None, option.listed("N", "In place of the study's own.")] = None,
     jobs: option.Jobs = None,

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from gapfit.cli import common as option
+from gapfit.cli.common import Items
 from gapfit.cli.predict import Model
 from gapfit.options import split_list
 
@@ -14,11 +15,11 @@ def validate(
         str | None, option.listed("HOW", "Save a corrected model: intercept, or slope for intercept and slope.")
     ] = None,
     outcome: Annotated[str | None, option.listed("COL", "The outcome, if not named as in training.")] = None,
-    event: Annotated[list[str] | None, option.listed("V,..", "The event's values, if not as in training.")] = None,
+    event: Annotated[Items, option.listed("V,..", "The event's values, if not as in training.")] = None,
     time: Annotated[str | None, option.listed("COL", "The length of follow-up, if not named as in training.")] = None,
     horizon: Annotated[float | None, option.listed("T", "The model's horizon, if this table has another unit.")] = None,
-    censored: Annotated[list[str] | None, option.listed("V,..", "Censoring's values, if not as in training.")] = None,
-    missing: Annotated[list[str] | None, option.listed("COL=V,..", "A column's missing codes, if its own.")] = None,
+    censored: Annotated[Items, option.listed("V,..", "Censoring's values, if not as in training.")] = None,
+    missing: Annotated[Items, option.listed("COL=V,..", "A column's missing codes, if its own.")] = None,
     id: Annotated[str | None, option.listed("COL", "The patient's ID, if not the model's own.")] = None,
     sheet: option.Sheet = None,
     encoding: option.Encoding = None,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gapfit.data.frames import as_list
 from gapfit.errors import InputError, listing, suggestion
 
 TRUTHS = {
@@ -111,11 +112,11 @@ def with_codes(cells: pd.Series, values: Sequence[Any]) -> list[Any]:
     return [*values, *(each for label in labels for each in (label, codes[label]) if each not in values)]
 
 
-def blank_codes(frame: pd.DataFrame, codes: Mapping[Any, Iterable[Hashable]]) -> pd.DataFrame:
-    """A copy in which each column's codes for "missing" are gaps. Columns that it lacks are skipped."""
+def blank_codes(frame: pd.DataFrame, codes: Mapping[Any, Any]) -> pd.DataFrame:
+    """A copy in which each column's code or codes for "missing" are gaps. Columns that it lacks are skipped."""
     frame = frame.copy(deep=False)
     for position, values in zip(find_columns(codes, list(frame.columns)), codes.values(), strict=True):
         if position is not None:
             column = frame.iloc[:, position]
-            frame.isetitem(position, column.mask(is_among(column, values_named(column, values))))
+            frame.isetitem(position, column.mask(is_among(column, values_named(column, as_list(values)))))
     return frame

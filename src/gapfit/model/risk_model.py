@@ -258,8 +258,7 @@ class RiskModel(ClassifierMixin, BaseEstimator, Storable):
         return self._without_codes(as_frame(X, self.columns_, type(self).__name__))
 
     def _without_codes(self, frame: pd.DataFrame) -> pd.DataFrame:
-        codes = {name: as_list(values) for name, values in (self.missing or {}).items()}
-        return blank_codes(frame, codes) if codes else frame
+        return blank_codes(frame, self.missing) if self.missing else frame
 
     def _ids_in(self, frame: pd.DataFrame) -> list[Hashable]:
         columns = list(frame.columns)
