@@ -49,8 +49,8 @@ def _validity(draws, replicates):
             coefficients, (squares,), *_ = np.linalg.lstsq(design, y)
             slopes.append(coefficients[:1])
             variances.append(squares / 197 * np.linalg.inv(design.T @ design)[0, :1])
-        found.append(rubin(np.array(slopes), np.array(variances), 197))
-    pooled = pd.concat(found)
+        found.append(np.ravel([slopes, variances]).reshape(2, -1))
+    pooled = rubin(*np.transpose(found, (1, 2, 0)), 197)
     return pooled["estimate"].mean() - 0.5, ((pooled["low"] < 0.5) & (pooled["high"] > 0.5)).mean()
 
 
@@ -77,3 +77,27 @@ def cohort_with_truth(rows, seed, shape="normal", timed=False, noise=0):
     hidden = rng.random(rows) < expit(-1 + 1.2 * outcome.cases + 0.7 * z * outcome.cases)
     others = {f"noise{j}": rng.normal(size=rows) for j in range(noise)}
     return pd.DataFrame({"x": np.where(hidden, np.nan, x), "z": z, **others}), outcome, x
+
+
+STRONG = {"x": 1.0, "z": 0.5, "ward=b": 0.7, "ward=c": -0.5}
+
+
+def strong_hazards(rows, seed, helped=False):
+    """Predictors and follow-up whose log hazard ratios are `STRONG`. About 40% of x and of ward are missing.
+
+    Dropping out depends on x. If `helped`, there are auxiliary columns, one of which follows from the outcome.
+    """
+    rng = np.random.default_rng(seed)
+    z = rng.normal(size=rows)
+    x = 0.5 * z + rng.normal(scale=np.sqrt(0.75), size=rows)
+    ward = np.digitize(0.5 * x + rng.normal(size=rows), [-0.5, 0.6])
+    score = x + 0.5 * z + np.array([0, 0.7, -0.5])[ward]
+    times = rng.exponential(np.column_stack([2 * np.exp(-0.7 * x), np.exp(-score)]))
+    outcome = Timed(times.min(axis=1), times.argmin(axis=1), np.inf)
+    hidden = rng.random((2, rows)) < expit(-1 + (1.2 + 0.5 * z) * outcome.cases)
+    wards = pd.Series(np.array(["a", "b", "c"])[ward]).mask(hidden[1])
+    predictors = pd.DataFrame({"x": np.where(hidden[0], np.nan, x), "z": z, "ward": wards})
+    if helped:
+        predictors["proxy"] = x + rng.normal(size=rows)
+        predictors["later"] = outcome.cases + 0.3 * x + 0.3 * rng.normal(size=rows)
+    return predictors, outcome

@@ -36,11 +36,12 @@ class Effects(Estimates, Displayed):
     def summary(self) -> dict[str, Any]:
         """What summary.json holds."""
         cohort = self.cohort
-        facts = ("measure", "method", "m", "sweeps", "seed", "pilot_fmi", "auxiliaries", "complete_rows")
+        facts = ("measure", "method", "m", "sweeps", "compatible_sweeps", "seed", "pilot_fmi", "auxiliaries")
         return {
             "kind": _KIND,
             **{name: getattr(cohort, name) for name in ("rows", "patients", "events", "horizon")},
             **{name: getattr(self, name) for name in facts},
+            "complete_rows": self.complete_rows,
             "no_complete_case": self.no_complete_case,
             "effects": self.table.to_dict("records"),
             "joint_tests": self.joint.to_dict("records"),

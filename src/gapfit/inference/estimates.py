@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,9 @@ import pandas as pd
 from gapfit.data.outcome import CENSORED, COMPETING, Binary, Outcome, Timed
 from gapfit.data.schema import Schema
 from gapfit.errors import InputError, listing
-from gapfit.impute.patients import fixed_columns, one_value_each
+from gapfit.impute.patients import fixed_columns, many_rows_repeat, one_value_each
 from gapfit.inference.column_tests import joint_tests, proportionality_cautions, proportionality_tests
+from gapfit.inference.compatible import COMPATIBLE_SWEEPS, CoxSampler
 from gapfit.inference.estimable import NotEstimable, check_collinearity, check_estimable
 from gapfit.inference.imputation import FOREST, Completion, choose_auxiliaries, outcome_columns, proper_imputer
 from gapfit.inference.options import ModelOptions
@@ -20,13 +22,14 @@ from gapfit.inference.shifts import Shift, shifts_of, tipping_points
 from gapfit.inference.terms import Term, as_category, describe_terms, design_matrix, terms_of
 from gapfit.options import option_text
 from gapfit.stats.rubin import imputations_needed, rubin, wald
+from gapfit.threads import in_threads, one_blas_thread
 
 PILOT, MOST_IMPUTATIONS = 20, 200
 
 Track = Callable[[Iterable[int], int], Iterable[int]]
 """Passes on this many numbers, showing progress."""
 
-_MOSTLY_MISSING = 0.5
+_OFTEN_MISSING, _MOSTLY_MISSING = 0.2, 0.5
 _FEW_CODES = 6
 _RATIO = ["ratio", "low", "high", "p"]
 
@@ -53,6 +56,8 @@ class Estimates:
     m: int
     """0 if the model's columns have no gap."""
     sweeps: int
+    compatible_sweeps: int
+    """Further sweeps under the Cox model itself, if there were any."""
     seed: int
     pilot_fmi: float | None
     """The largest fraction of missing information in the pilot, if that chose `m`."""
@@ -88,7 +93,7 @@ def estimate_effects(
     regression, complete = Regression(terms, outcome, groups), ~np.isnan(design).any(axis=1)
     beside, no_complete_case = _complete_cases(terms, design, outcome, groups)
 
-    outcomes, pilot_fmi = outcome_columns(outcome, design), None
+    outcomes, sampler, pilot_fmi = outcome_columns(outcome, design), None, None
     auxiliaries = choose_auxiliaries(values, schema.layout, modelled, outcomes.shape[1], options.method)
     if complete.all():
         fits = [[regression.fit(design, with_drift=True)]]
@@ -97,6 +102,10 @@ def estimate_effects(
         completion = Completion.of(
             imputer, values[:, used], [schema.columns[j] for j in used], outcomes, groups, options.seed
         )
+        # The sampler takes rows as independent. The other methods are chosen for drawing only values that were seen.
+        if options.method == "mice" and isinstance(outcome, Timed) and not many_rows_repeat(groups):
+            sampler = CoxSampler(terms, values[:, used], schema.layout.take(np.array(used)), outcome, outcomes)
+            completion = replace(completion, sampler=sampler)
         fits, pilot_fmi = _fit_draws(completion, regression, shifts, options.m, track)
         if unused := [name for j, name in enumerate(schema.names) if j not in used]:
             log.info("Left out of the imputation, as too weak or too seldom observed: %s.", listing(unused))
@@ -104,16 +113,7 @@ def estimate_effects(
 
     table = pd.concat([describe_terms(terms), _pooled(unshifted, regression), beside.add_prefix("cc_")], axis=1)
     table["missing"] = np.isnan(design).mean(axis=0)
-    if len(shaky := table["term"][table["fmi"] > _MOSTLY_MISSING]):
-        cautions.append(
-            f"Over half of the information about {listing(shaky)} is missing, so the imputation model decides much "
-            "of the result. Try another --method, and --delta."
-        )
-    if options.method == FOREST and not complete.all():
-        cautions.append(
-            "Forests pull the ratio of a column with many gaps towards 1, and more so the more columns they must "
-            "choose among. Compare these ratios with those of --method mice."
-        )
+    cautions += _imputation_cautions(table, options.method, isinstance(outcome, Timed) and sampler is None)
     proportionality = proportionality_tests(unshifted, regression)
     sensitivity = _sensitivity(shifts, shifted, regression)
     return Estimates(
@@ -126,6 +126,7 @@ def estimate_effects(
         method=options.method,
         m=0 if complete.all() else len(fits),
         sweeps=imputer.sweeps,
+        compatible_sweeps=COMPATIBLE_SWEEPS if sampler else 0,
         seed=options.seed,
         pilot_fmi=pilot_fmi,
         auxiliaries=[schema.names[j] for j in auxiliaries],
@@ -170,23 +171,47 @@ def _coding_cautions(schema: Schema, values: np.ndarray, modelled: int) -> list[
     ]
 
 
+def _imputation_cautions(table: pd.DataFrame, method: str, approximates_cox: bool) -> list[str]:
+    cautions = []
+    if len(shaky := table["term"][table["fmi"] > _MOSTLY_MISSING]):
+        cautions.append(
+            f"Over half of the information about {listing(shaky)} is missing, so the imputation model decides much "
+            "of the result. Try another --method, and --delta."
+        )
+    if method == FOREST and table["missing"].any():
+        cautions.append(
+            "Forests pull the ratio of a column with many gaps towards 1, and more so the more columns they must "
+            "choose among. Compare these ratios with those of --method mice."
+        )
+    elif approximates_cox and len(gappy := table["column"][table["missing"] > _OFTEN_MISSING].unique()):
+        cautions.append(
+            f"Chained equations alone pull the hazard ratio of a column with many gaps, such as {listing(gappy)}, "
+            "towards 1. --method mice avoids that, given one row for each patient."
+        )
+    return cautions
+
+
+@one_blas_thread()
 def _fit_draws(
     completion: Completion, regression: Regression, shifts: list[Shift], m: int | None, track: Track
 ) -> tuple[list[list[Fit]], float | None]:
     """Each draw's fits, without a shift and then with each; and the pilot's largest `fmi`, unless `m` is given."""
-    fits: list[list[Fit]] = []
+
+    def fits_of(number: int, near: Fit | None) -> list[Fit]:
+        design = design_matrix(regression.terms, completion.draw(number))
+        check_collinearity(regression.terms, design)
+        fit = regression.fit(design, near, with_drift=True)
+        return [fit, *(regression.fit(each.applied(design), fit) if each.delta else fit for each in shifts)]
+
+    fits = [fits_of(0, None)]
 
     def extend(numbers: Iterable[int]) -> None:
-        for number in numbers:
-            design = design_matrix(regression.terms, completion.draw(number))
-            check_collinearity(regression.terms, design)
-            fit = regression.fit(design, fits[0][0] if fits else None, with_drift=True)
-            fits.append([fit, *(regression.fit(each.applied(design), fit) if each.delta else fit for each in shifts)])
+        fits.extend(in_threads(partial(fits_of, near=fits[0][0]), numbers, completion.values.size))
 
     if m:
-        extend(track(range(m), m))
+        extend(track(range(1, m), m - 1))
         return fits, None
-    extend(range(PILOT))
+    extend(range(1, PILOT))
     fmi = float(_pooled([each[0] for each in fits], regression)["fmi"].max())
     m = min(max(imputations_needed(fmi, PILOT), PILOT), MOST_IMPUTATIONS)
     message = "A pilot of %d imputations found up to %.0f%% of a term's information missing, which calls for %d."

@@ -1,5 +1,6 @@
 """Completed tables for inference: drawn with the outcome, and with the patient as the unit."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from gapfit.errors import InputError, suggestion
 from gapfit.impute import IMPUTERS
 from gapfit.impute.chained import ChainedImputer
 from gapfit.impute.patients import fit_on_patients, rows_repeat
+from gapfit.inference.compatible import CoxSampler
 from gapfit.kernels.cox_fit import baseline_hazard, fit_cox
 from gapfit.learn.design import Design
 from gapfit.seeds import derive_seed
@@ -104,6 +106,7 @@ class Completion:
     layout: Layout
     groups: np.ndarray
     seed: int
+    sampler: CoxSampler | None = None
 
     @classmethod
     def of(
@@ -123,8 +126,11 @@ class Completion:
 
     def draw(self, number: int) -> np.ndarray:
         seed, unneeded = derive_seed(self.seed, "effects", number), np.zeros(self.values.shape[1], dtype=bool)
-        if not rows_repeat(self.groups):
-            return self.imputer.fit_matrix(self.values, self.layout, seed, unneeded)[0]
-        fit_on_patients(self.imputer, self.values, self.layout, self.groups, seed, unneeded)
-        # Further rows of a patient may not average out the noise.
-        return self.imputer.fill_patients(self.values, self.groups)
+        imputer = copy(self.imputer)
+        if rows_repeat(self.groups):
+            fit_on_patients(imputer, self.values, self.layout, self.groups, seed, unneeded)
+            # Further rows of a patient may not average out the noise.
+            completed = imputer.fill_patients(self.values, self.groups)
+        else:
+            completed = imputer.fit_matrix(self.values, self.layout, seed, unneeded)[0]
+        return self.sampler.redraw(completed, derive_seed(seed, "compatible")) if self.sampler else completed

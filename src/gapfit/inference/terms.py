@@ -34,6 +34,10 @@ class Term:
     def contrast(self) -> str:
         return f"per {self.per:g}" if self.code is None else f"{self.level} vs {self.reference}"
 
+    def coded(self, cells: np.ndarray) -> np.ndarray:
+        """Its column's cells as they enter the model, with NaN for a gap."""
+        return cells / self.per if self.per else np.where(np.isnan(cells), np.nan, cells == self.code)
+
 
 def as_category(cells: pd.Series) -> pd.Series:
     """A column of numbers as unordered levels."""
@@ -66,11 +70,7 @@ def terms_of(
 
 def design_matrix(terms: list[Term], values: np.ndarray) -> np.ndarray:
     """A column for each term, with NaN where its cell is a gap."""
-    design = values[:, [term.position for term in terms]]
-    for j, term in enumerate(terms):
-        cells = design[:, j]
-        design[:, j] = cells / term.per if term.per else np.where(np.isnan(cells), np.nan, cells == term.code)
-    return design
+    return np.array([term.coded(values[:, term.position]) for term in terms]).T
 
 
 def describe_terms(terms: list[Term]) -> pd.DataFrame:

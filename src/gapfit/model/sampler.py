@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtri, softmax
 
 from gapfit.data.schema import Layout
-from gapfit.kernels.gaussian import fill_normal
+from gapfit.learn.expectation import by_precision, expected_moments
 from gapfit.model.summary import FEWEST_IN_BAND, Summary, pick
 from gapfit.storable import Storable
 
@@ -129,9 +129,6 @@ def _fit_normal(scored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     gaps = size - seen.sum(axis=1)
     work = (gaps**3 / 2 + gaps * size).sum() + (rows + 10 * size) * size**2 / 10
     for _ in range(int(np.clip(_WORK // (work + 1), 1, _MOST_STEPS)) if gaps.any() else 1):
-        filled, unseen = np.ascontiguousarray(scored - mean), np.zeros((size, size))
-        fill_normal(np.ascontiguousarray(precision), filled, np.empty(rows), unseen)
-        move = filled.mean(axis=0)
-        squares = filled.T @ filled - rows * np.outer(move, move) + unseen + np.tril(unseen, -1).T
-        mean, precision = mean + move, np.linalg.inv((squares + prior * np.eye(size)) / (rows + prior))
+        mean, covariance = expected_moments(scored, mean, by_precision(np.ascontiguousarray(precision)))
+        precision = np.linalg.inv((rows * covariance + prior * np.eye(size)) / (rows + prior))
     return mean, precision

@@ -171,6 +171,11 @@ def _methods(estimates: Estimates, cohort: EffectsCohort) -> list[str]:
             f"Gaps were imputed {estimates.m} times by chained equations ({estimates.method}, {estimates.sweeps} "
             f"sweeps, seed {estimates.seed}) from the model's columns and {outcome}{helped}."
         )
+        if estimates.compatible_sweeps:
+            sentences.append(
+                f"In {estimates.compatible_sweeps} further sweeps, the terms' gaps were drawn so as to be compatible "
+                "with the Cox model (Bartlett et al., 2015)."
+            )
         if estimates.pilot_fmi is not None:
             sentences.append(
                 "The number of imputations follows from a pilot's missing information, by von Hippel's rule."
