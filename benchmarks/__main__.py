@@ -14,11 +14,14 @@ import os
 import runpy
 import sys
 import warnings
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks import THREADS
+
 HERE = Path(__file__).parent
-GROUPS = ["imputers", "learners"]
+GROUPS = ["imputers", "learners", "metrics", "stats", "analyses", "files", "commands", "studies"]
 SCRIPTS = {
     path.stem.replace("_", "-"): ".".join(path.relative_to(HERE.parent).with_suffix("").parts)
     for path in sorted([*HERE.glob("recommendation.py"), *HERE.glob("scripts/*.py")])
@@ -38,9 +41,10 @@ def parse(arguments):
     parser.add_argument("--seed", type=int, default=0, help="of the generated inputs")
     parser.add_argument("--limit", type=float, default=8, help="CPU seconds after which a beaten peer is stopped")
     parser.add_argument("--clock", choices=["wall", "cpu"], default="wall", help="of commands; cpu on a busy machine")
-    parser.add_argument("--data", type=Path, help="the folder of real cohorts, for `studies`")
+    parser.add_argument("--data", type=Path, default=Path(), help="the folder of real cohorts, for `studies`")
     parser.add_argument("--out", type=Path, default=Path("gapfit-benchmarks"), help="for results.md and results.csv")
     parser.add_argument("--fresh", action="store_true", help="time the peers again")
+    parser.add_argument("--alone", action="store_true", help="time gapfit without its peers")
     parser.add_argument("--list", action="store_true", help="name the operations and their tables, and stop")
     return parser.parse_args(arguments)
 
@@ -63,7 +67,7 @@ def select(names, tables):
 
 def main(arguments):
     # Before numpy is imported. Programs that the benchmarks start inherit it.
-    os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))
+    os.environ.update(dict.fromkeys(THREADS, "1"))
     warnings.simplefilter("ignore")
     if arguments and arguments[0] in SCRIPTS:
         sys.argv = arguments
@@ -81,7 +85,8 @@ def main(arguments):
     harness, rows = Harness(options.seed, options.limit, options.fresh, options.clock), []
     options.out.mkdir(parents=True, exist_ok=True)
     for group, contest, case in chosen:
-        for row in harness.run(contest, case):
+        contest = replace(contest, peers={}) if options.alone else contest
+        for row in harness.run(contest, replace(case, folder=options.data) if group == "studies" else case):
             rows.append(row | {"group": group})
             print(results.line(row) if row["fastest"] else f"    also {results.line(row)}", file=sys.stderr, flush=True)
         results.in_order(rows).to_csv(options.out / "results.csv", index=False, float_format="%.4g")

@@ -13,11 +13,11 @@ def least_time(work, first):
     if first > 1.5:
         return first
     timer = timeit.Timer(work, "gc.enable()", time.process_time)
-    second = timer.timeit(1)
-    if second > 0.15:
-        return min(first, second)
-    calls = 1 + int(0.01 / max(second, 1e-6))
-    return min(timer.repeat(3, calls)) / calls
+    calls = 1
+    # The clock may move only every few milliseconds.
+    while (batch := timer.timeit(calls)) < 0.012:
+        calls *= 3
+    return min(first, batch) if calls == 1 and batch > 0.15 else min(timer.repeat(3, calls)) / calls
 
 
 def status_megabytes(process="self"):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import joblib
 
-from benchmarks.sides import Call
+from benchmarks.sides import Call, Command, Measured
 
 TARGET = 2
 STORE = Path.home() / ".cache/gapfit-benchmarks"
@@ -34,11 +34,14 @@ class Harness:
         limit, rows = self.limit and max(self.limit, 1.25 * TARGET * ours.cpu), []
         for label, peer in contest.peers.items():
             key = joblib.hash([case, *map(_source, (peer, contest.prepare)), _side(peer).version(), _versions()])
+            # A command's wall time is of use only if the machine was quiet.
+            key += self.clock * isinstance(peer, Command)
             theirs = self._kept(key, limit, partial(_side(peer).measure, inputs, limit, warm_up))
             if limit and theirs.status == "ok":
                 # The allowance is for a first call, which is slower than the repeats.
                 limit = min(limit, 1.2 * theirs.cpu + 1)
             rows.append(self._row(contest, inputs, ours, theirs) | {"table": str(case), "peer": label})
+        rows = rows or [self._row(contest, inputs, ours, Measured("none")) | {"table": str(case), "peer": "none"}]
         fastest = min(rows, key=lambda row: (math.isnan(row["peer_seconds"]), row["peer_seconds"]))
         return [row | {"fastest": row is fastest} for row in rows]
 

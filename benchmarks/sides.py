@@ -1,5 +1,6 @@
 """How one side of a contest is measured: in a process of its own, on one thread, up to a limit. Linux only."""
 
+import compileall
 import ctypes
 import math
 import multiprocessing
@@ -10,6 +11,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -23,6 +25,8 @@ import numpy as np
 import pandas as pd
 import psutil
 
+import gapfit
+from benchmarks import THREADS
 from benchmarks.clock import least_time, memory, status_megabytes
 
 HERE = Path(__file__).parent
@@ -136,6 +140,67 @@ class InMiceforest(Foreign):
     def version(self):
         python = os.environ.get("MICEFOREST_PYTHON")
         return python and _output(python, "-c", "from importlib.metadata import version; print(version('miceforest'))")
+
+
+@dataclass(frozen=True)
+class Command:
+    """Arguments for Python, run in a copy of the inputs' `folder`, or of the one that the command `after` left."""
+
+    words: str
+    answer: str | None = None
+    """The CSV file that it writes."""
+    after: "Command | None" = None
+    whole: bool = False
+    """Whether it has every core, and no limit."""
+    times: int = 1
+    """How many such runs the whole work takes."""
+
+    def version(self):
+        return [Path(word).read_text() for word in self._arguments() if word.endswith(".py")]
+
+    def measure(self, inputs, limit, warm_up):
+        if self.after and (self.after, inputs.folder) not in _LEFT:
+            self.after.measure(inputs, None, warm_up)
+        _byte_compile()
+        runs = []
+        for _ in range(3):
+            folder = new_folder()
+            shutil.copytree(_LEFT.get((self.after, inputs.folder), inputs.folder), folder, True, dirs_exist_ok=True)
+            environment = {name: value for name, value in os.environ.items() if not self.whole or name not in THREADS}
+            run = run_program(self._arguments(), folder, None if self.whole else limit, environment=environment)
+            if run.status != "ok":
+                return run
+            # A run that compiled kernels does not count.
+            runs += [run] * ("Compiling" not in (folder / "log").read_text())
+            if runs and run.cpu > 1.5:
+                break
+        runs = runs or [run]
+        _LEFT[self, inputs.folder] = folder
+        cpu, wall = (self.times * min(getattr(run, clock) for run in runs) for clock in ("cpu", "wall"))
+        megabytes = max(run.megabytes for run in runs)
+        return Measured("ok", cpu, megabytes, self.answer and pd.read_csv(folder / self.answer), wall)
+
+    def _arguments(self):
+        return [sys.executable, *(word.format(stock=HERE / "stock") for word in self.words.split())]
+
+
+_LEFT = {}
+
+
+@cache
+def _byte_compile():
+    """As an installation does."""
+    compileall.compile_dir(Path(gapfit.__file__).parent, quiet=1)
+
+
+def new_folder():
+    """It lasts until the benchmarks end."""
+    return Path(tempfile.mkdtemp(dir=_scratch().name))
+
+
+@cache
+def _scratch():
+    return tempfile.TemporaryDirectory(prefix="gapfit-benchmarks-")
 
 
 @cache
