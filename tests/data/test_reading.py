@@ -182,6 +182,7 @@ def zipped():
         ('crp,x\n1.5,1\n"2,125",2\n1800.5,3\n', "'crp' has '2,125' on line 3"),
         ('ticked,x\n1,1\n"1,3",2\n2,3\n', "'ticked' has '1,3' on line 3, .* or a list of two answers"),
         ("ticked;x\n" + "1;0,5\n" * 9 + "2,4;1\n", "'ticked' has '2,4' on line 11"),
+        (CLEAN.encode() + "50,Zürich,1,1\n".encode("cp1252"), "mixes two encodings: some lines have 'ü' in UTF-8"),
         ("a,b\n", "no rows under the header"),
         ("", "empty"),
         (" \n,,\n", "empty"),

@@ -69,7 +69,18 @@ def _guess_text(data: bytes) -> str | None:
     # The whole file must still decode, but only one character is judged as prose: a table full of
     # symbols looks like noise, for which valid UTF-8 would be passed over.
     decoded = from_bytes(data, steps=1, chunk_size=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if decoded is not None and decoded.encoding == "cp1252":
+        _check_unmixed(data)
     return None if decoded is None else str(decoded)
+
+
+def _check_unmixed(data: bytes) -> None:
+    """Joined files may each keep their encoding. Windows-1252 does not spell its own letters in UTF-8 by chance."""
+    if letter := re.search(rb"[\x80-\xff]", data.decode(errors="ignore").encode("cp1252", errors="ignore")):
+        raise InputError(
+            f"The file mixes two encodings: some lines have {letter[0].decode('cp1252')!r} in UTF-8, and others are "
+            "not UTF-8. Save each part as UTF-8 and join them again or, if all is Windows-1252, give --encoding cp1252."
+        )
 
 
 def _decode(data: bytes, encoding: str) -> str:
