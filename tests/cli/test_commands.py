@@ -35,14 +35,14 @@ def test_the_demo_runs_the_command_that_it_prints(here):
     demo = gapfit("demo", "--out", "demo")
     summary = json.loads(Path("demo/summary.json").read_text())
     assert demo.code == 0
-    assert (summary["rows"], summary["events"], len(summary["ranking"])) == (920, 509, 16)
+    assert (summary["rows"], summary["events"], len(summary["ranking"])) == (920, 509, 21)
     assert 0.84 < summary["performance"]["auroc"]["estimate"] < 0.89
     assert summary["rests_on"] == "held-out sites"
     assert "Missingness alone identifies the site" in summary["verdict"]
     assert [(row["site"], row["column"], row["auroc_values"]) for row in summary["leaks_by_site"]] == [
         ("Hungary", "id", 1)
     ]
-    assert len(pd.read_csv("demo/records.csv")) == 16 * (15 + 4)
+    assert len(pd.read_csv("demo/records.csv")) == 21 * (15 + 4)
     model = library.load("demo/model.gapfit")
     assert not {"id", "dataset"} & set(model.feature_names_in_)
     assert "chol" in model.missing

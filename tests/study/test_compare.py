@@ -11,6 +11,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 
 import gapfit
+from gapfit.learn import Forest
 from gapfit.study.held_out import gather_held_out
 from gapfit.study.tasks import Cell
 
@@ -23,9 +24,15 @@ def result():
     return gapfit.compare(COHORT, outcome="died", repeats=1, jobs=1)
 
 
+@pytest.fixture(autouse=True)
+def without_second_stage(monkeypatch):
+    """Its refits change no ranking, verdict or model, and cost more than these small comparisons. `result` has them."""
+    monkeypatch.setattr("gapfit.api.engine.plan_second_stage", lambda *_: [])
+
+
 def test_the_default_candidates_all_finish_every_fold(result):
     pairs = result.records.groupby(["strategy", "learner"]).size()
-    assert len(pairs) == 16
+    assert len(pairs) == 21
     assert set(pairs) == {5}
     assert set(result.records.status) == {"ok"}
     assert result.ranking.brier.is_monotonic_increasing
@@ -40,6 +47,14 @@ def test_what_is_evaluated_is_what_would_be_saved(result):
         state = Cell(0, False, 0, 2, "none", 0.0).random_state(0)
         model = gapfit.RiskModel(candidate.strategy, candidate.learner, random_state=state).fit(X[~test], y[~test])
         np.testing.assert_allclose(model.predict_risk(X[test]), risks[0, test], atol=1e-12)
+
+
+def test_a_blend_beside_its_parts_fits_nothing_more(monkeypatch):
+    fits, fit = [], Forest.fit
+    monkeypatch.setattr(Forest, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
+    found = gapfit.compare(COHORT, "died", **QUICK | {"strategies": "mean", "learners": ["forest", "blend"]})
+    assert list(found.records.status) == ["ok"] * 10
+    assert len(fits) == 5 + 1
 
 
 def test_a_test_rows_values_reach_no_other_test_rows_risk():
@@ -79,7 +94,7 @@ def test_a_saved_folder_holds_everything_and_opens_again(result, tmp_path):
 
 
 def test_the_number_of_workers_changes_nothing():
-    one, two = (gapfit.compare(COHORT, "died", **QUICK | {"learners": None, "jobs": jobs}) for jobs in (1, 2))
+    one, two = (gapfit.compare(COHORT, "died", **QUICK | {"learners": "blend", "jobs": jobs}) for jobs in (1, 2))
     assert_frame_equal(one.records, two.records, check_exact=True)
 
 

@@ -21,9 +21,8 @@ from gapfit.study.spec import Cohort, Study
 from gapfit.study.tables import read_cohort
 from gapfit.validated import validated
 
-STRATEGIES = ("mean", "mean+indicator", "mean+bagged", "mice", "missforest")
-LEARNERS = ("logistic", "forest", "xgboost")
-LEARNERS_IN_TIME = ("cox", "forest", "xgboost")
+_STRATEGIES = ("mean", "mean+indicator", "mean+bagged", "mice", "missforest")
+_BESIDE_THE_REGRESSION = ("forest", "xgboost", "blend")
 _ONE_REPEAT_ABOVE = 5_000
 
 
@@ -62,11 +61,11 @@ def compare(
     workers = count_workers(jobs)
     supplied: dict[tuple[str, str], Any] = {}
     if learners is None:
-        learners = LEARNERS if options.get("time") is None else LEARNERS_IN_TIME
+        learners = ["logistic" if options.get("time") is None else "cox", *_BESIDE_THE_REGRESSION]
     learner_names = _names("learner", learners, parse_learner, supplied)
     if strategies is None:
         fitted = [supplied.get(("learner", name)) or parse_learner(name) for name in learner_names]
-        strategies = [*STRATEGIES, *["native"] * any(learner.takes_gaps for learner in fitted)]
+        strategies = [*_STRATEGIES, *["native"] * any(learner.takes_gaps for learner in fitted)]
     arm = {"strategies": _names("strategy", strategies, parse_strategy, supplied), "learners": learner_names}
 
     name, path, frame = locate(data)

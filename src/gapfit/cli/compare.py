@@ -23,7 +23,7 @@ def compare(
     subgroups: option.Subgroups = None,
     strategies: Annotated[Items, option.listed("S,..", "Such as mean+indicator,mice,pmm,knn,native.")] = None,
     learners: Annotated[
-        Items, option.listed("L,..", "By default logistic (with --time, cox), forest and xgboost.")
+        Items, option.listed("L,..", "By default logistic (with --time, cox), forest, xgboost and blend.")
     ] = None,
     repeats: Annotated[int | None, option.listed("N", "Of five folds. By default 3, and 1 above 5,000 rows.")] = None,
     seed: option.Seed = 0,

@@ -3,6 +3,7 @@
 from typing import Any
 
 from gapfit.learn.base import Learner, Training
+from gapfit.learn.blend import Blend
 from gapfit.learn.boosting import XGBoost
 from gapfit.learn.cox import Cox
 from gapfit.learn.foreign import ForeignLearner
@@ -27,6 +28,7 @@ __all__ = [
     "PLS",
     "SDA",
     "SVM",
+    "Blend",
     "Cox",
     "ForeignLearner",
     "Forest",
@@ -46,6 +48,7 @@ LEARNERS: dict[str, type[Learner]] = {
     "logistic": Logistic,
     "forest": Forest,
     "xgboost": XGBoost,
+    "blend": Blend,
     "cox": Cox,
     "cox-stepwise": StepwiseCox,
     "naive-bayes": NaiveBayes,

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from gapfit.errors import InputError
-from gapfit.learn import Learner, Training
+from gapfit.learn import LEARNERS, Blend, Learner, Training
 from gapfit.learn.calibration import CALIBRATIONS, Isotonic, Platt
 from gapfit.model.method import Method, PoolBy
 from gapfit.model.mia import Attributes
@@ -157,6 +157,10 @@ class Trainer:
 
     def _fit_members(self, method: Method) -> Ensemble:
         strategy, learner = method.strategy, method.learner
+        if type(learner) is Blend:
+            parts = [self._fit_members(replace(method, learner=each)) for each in learner.parts(self.training.outcome)]
+            fitted = zip(*(part.members for part in parts), strict=True)
+            return replace(parts[0], members=[Blend.of(each) for each in fitted])
         flagged = np.flatnonzero(np.isnan(self.training.values).any(axis=0) & strategy.indicator)
         mia = Attributes.learn(self.training.values, self.training.layout) if strategy.base == "mia" else None
         layout = (mia.layout if mia else self.training.layout).with_flags(len(flagged))
@@ -165,7 +169,7 @@ class Trainer:
             values = self._imputed.table(member, strategy.pooling, flagged, mia)
             return replace(self.training, values=values, layout=layout)
 
-        inputs = (learner, strategy.indicator, strategy.pooling == "averaged", mia is not None)
+        inputs = (_identity(learner), strategy.indicator, strategy.pooling == "averaged", mia is not None)
         bagged = strategy.pooling == "bagged"
         tuning = self._once(inputs, lambda: learner.tune(rows_of(0), derive_seed(self.seed, "tuning")))
 
@@ -179,3 +183,10 @@ class Trainer:
 
         members = [self._once((inputs, member, bagged), partial(fit, member)) for member in range(strategy.members)]
         return Ensemble(members, strategy.pooling, flagged, strategy.base == "complete-case", None, method.pool_by, mia)
+
+
+def _identity(learner: Learner) -> Hashable:
+    """Equal for learners that must fit alike: those of one class whose settings are the same plain values."""
+    settings = learner.get_params(deep=False).values()
+    is_plain = type(learner) in LEARNERS.values() and all(isinstance(each, str | float | int | None) for each in settings)
+    return (type(learner), *settings) if is_plain else learner
