@@ -158,6 +158,11 @@ def boosted_hazard(data):
     return -np.expm1(-jumps.sum() * np.exp(margins(data.new)))
 
 
+def blended(data):
+    linear = bare(LogisticRegressionCV(Cs=np.logspace(-3, 1, 5), cv=3, scoring="neg_log_loss"), data)
+    return expit(log_odds(linear) / 2 + log_odds(forest(data)) / 4 + log_odds(boosted_risk(data)) / 4)
+
+
 def small_tree(data):
     return raw_risk(DecisionTreeClassifier(max_leaf_nodes=5, random_state=0).fit(data.X, data.y), data.new)
 
@@ -218,6 +223,7 @@ CONTESTS = [
     contest("forest, in time", {"R ranger": InR(R_SURVIVAL_FOREST, "ranger survival")}, "timed"),
     contest("xgboost", {"xgboost.cv and train": boosted_risk}),
     contest("xgboost, in time", {"xgboost.cv and train": boosted_hazard}, "timed"),
+    contest("blend", {"the same blend on scikit-learn and xgboost.cv": blended}),
     contest("cox", {"R coxph.fit": InR(R_COX + R_FROM_SLOPES, "survival")}, "timed", **PLAIN),
     contest("cox, tuned", {"R cv.glmnet": InR(R_RIDGE_COX + R_FROM_SLOPES, "survival glmnet")}, "timed"),
     contest("cox-stepwise", {"R step": InR(R_STEP, "survival")}, "timed", criterion="bic", **PLAIN),

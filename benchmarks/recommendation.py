@@ -12,6 +12,7 @@ import time
 import warnings
 from collections import Counter
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -61,7 +62,9 @@ def compare(train, seed):
     frame, options = train.predictors.assign(status=train.status), {}
     if train.time is not None:
         frame, options = frame.assign(time=train.time), {"time": "time", "horizon": train.horizon}
-    return gapfit.compare(frame, "status", event=1, keep_all=True, seed=seed, jobs=1, **options)
+    # The refits for the report's stress and stability sections come after the choice, and change nothing here.
+    with patch("gapfit.api.engine.plan_second_stage", return_value=[]):
+        return gapfit.compare(frame, "status", event=1, keep_all=True, seed=seed, jobs=1, **options)
 
 
 def run_split(cohort, seed):
