@@ -16,14 +16,14 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from benchmarks.recommendation_baselines import BASELINES
-from benchmarks.recommendation_cohorts import COHORTS
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from sksurv.nonparametric import kaplan_meier_estimator
 from threadpoolctl import threadpool_limits
 
 import gapfit
+from benchmarks.recommendation_baselines import BASELINES
+from benchmarks.recommendation_cohorts import COHORTS
 
 FIRST_SEED = 1000
 TRAINING_SHARE, MOST_TRAINING_ROWS = 0.75, 1000

@@ -46,7 +46,8 @@ def pancreatitis(folder):
 def meningitis(folder):
     """Without the Gram smear, the cultures and the second lumbar puncture, which settle the diagnosis."""
     frame = pyreadstat.read_dta(folder / "formats/abm.dta")[0].astype(float).dropna(subset="abm")
-    columns = "month age race sex priorrx wbc pmn bands bloodgl gl pr reds whites polys lymphs monos others".split()
+    columns = ["month", "age", "race", "sex", "priorrx", "wbc", "pmn", "bands", "bloodgl"]
+    columns += ["gl", "pr", "reds", "whites", "polys", "lymphs", "monos", "others"]
     return Cohort(frame[columns], frame["abm"].to_numpy(int))
 
 
@@ -72,8 +73,9 @@ def support2(folder):
     """The 4,312 patients of the first phase. In the published file, the others' physiology is in the wrong rows."""
     frame = pd.read_csv(folder / "support2.csv", skipinitialspace=True)
     frame = frame[frame[["bun", "glucose", "urine"]].isna().all(axis=1)]
-    columns = "age sex dzgroup num.co edu income scoma race hday diabetes dementia ca adlp adls".split()
-    columns += "meanbp wblc hrt resp temp pafi alb bili crea sod ph".split()
+    columns = ["age", "sex", "dzgroup", "num.co", "edu", "income", "scoma", "race", "hday", "diabetes", "dementia"]
+    columns += ["ca", "adlp", "adls", "meanbp", "wblc", "hrt", "resp", "temp", "pafi", "alb", "bili", "crea", "sod"]
+    columns += ["ph"]
     return Cohort(frame[columns], frame["death"].to_numpy(), frame["d.time"].to_numpy(float), 180)
 
 

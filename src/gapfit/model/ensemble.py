@@ -188,5 +188,7 @@ class Trainer:
 def _identity(learner: Learner) -> Hashable:
     """Equal for learners that must fit alike: those of one class whose settings are the same plain values."""
     settings = learner.get_params(deep=False).values()
-    is_plain = type(learner) in LEARNERS.values() and all(isinstance(each, str | float | int | None) for each in settings)
+    is_plain = type(learner) in LEARNERS.values() and all(
+        isinstance(each, str | float | int | None) for each in settings
+    )
     return (type(learner), *settings) if is_plain else learner
