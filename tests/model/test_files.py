@@ -116,10 +116,17 @@ def test_an_xgboost_that_misreads_the_model_is_refused(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["imputer", "mice-forest-forest", "methods/pso-stack-stack", "methods/columnwise"])
-def test_a_file_opens_without_skops_to_just_what_skops_would_build(name, monkeypatch):
-    path = Path(__file__).parents[1] / "formats" / "1" / f"{name}.gapfit"
-    data = unpack(path)
-    expected = skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
+def test_a_file_is_read_and_written_without_skops_as_skops_would(name, monkeypatch, tmp_path):
+    def by_skops(path):
+        return loads(unpack(path), trusted=skops.io.get_untrusted_types(data=unpack(path)))
+
+    path, loads = Path(__file__).parents[1] / "formats" / "1" / f"{name}.gapfit", skops.io.loads
     monkeypatch.delattr(skops.io, "loads")
+    monkeypatch.delattr(skops.io, "dumps")
     monkeypatch.setattr("gapfit.data.archive.check_parts", lambda *_: None)
-    assert joblib.hash(gapfit.load(path)) == joblib.hash(expected)
+    model = gapfit.load(path)
+    assert joblib.hash(model) == joblib.hash(by_skops(path))
+    model.odd_ = {1: np.float32(0.1), 2.5: (np.int64(3), np.True_, float("inf"))}
+    model.save(tmp_path / "again", store_rows=True)
+    assert joblib.hash(model) == joblib.hash(by_skops(tmp_path / "again"))
+    assert repr(gapfit.load(tmp_path / "again").odd_) == repr(model.odd_)
