@@ -8,8 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
+from gapfit.data.cells import in_one_piece
 from gapfit.data.labels import TRUTHS, codes_of, label_key
 from gapfit.data.notation import are_codes, unpadded
 from gapfit.data.value_labels import as_numbers
@@ -19,9 +21,13 @@ from gapfit.storable import Storable
 Kind = Literal["continuous", "integer", "binary", "ordinal", "nominal", "date", "text", "empty"]
 """`text` is an identifier or free text, and `empty` has no value: neither can be modelled."""
 
+Cells = pd.Series | np.ndarray
+"""A column. One of floats may come as a bare array, which is quicker to get from a frame."""
+
 _FEW_VALUES = 10
 _DIGIT = re.compile(r"\d")
 _FIRST_ROWS = 100
+_NO_PLACE = pa.scalar(-1, pa.int32())
 _NOTE = re.compile(r"\W*[^\W\d]{2}")
 """It starts with a word, unlike the level "3 or more"."""
 _SECONDS_A_DAY = 86_400
@@ -50,16 +56,16 @@ class Column(Storable):
         codes[np.isinf(codes)] = np.nan
         return codes
 
-    def codes(self, cells: pd.Series) -> np.ndarray:
+    def codes(self, cells: Cells) -> np.ndarray:
         """The cells as numbers, perhaps a view of them. A gap is NaN, and a cell that cannot be read is infinite."""
         if self.kind == "date":
-            days = _days(pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True))
-            return np.where(np.isnan(days) & cells.notna().to_numpy(), np.inf, days)
+            days = _days(pd.to_datetime(pd.Series(cells), errors="coerce", format="ISO8601", utc=True))
+            return np.where(np.isnan(days) & np.asarray(pd.notna(cells)), np.inf, days)
         if not self.levels:
             return _number_codes(as_numbers(cells))
         known = self._spellings(codes_of(cells))
         known[""] = np.nan
-        positions, distinct = pd.factorize(cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array)
+        positions, distinct = _factorized(cells)
         # Single precision holds every code, in half the memory.
         codes = np.array([*(known.get(label_key(value), np.inf) for value in distinct), np.nan], np.float32)
         return codes.take(positions)
@@ -79,22 +85,23 @@ class Column(Storable):
             return codes | known if all(known.get(key, code) == code for key, code in codes.items()) else known
         return _by_label_or_code(known, labelled) if labelled and not self.file_codes else known
 
-    def with_filled(self, cells: pd.Series, rows: np.ndarray, codes: np.ndarray) -> pd.Series | np.ndarray:
-        """The cells with `codes` decoded into `rows`, of the same type wherever that can hold them."""
+    def with_filled(self, cells: Any, rows: np.ndarray, codes: np.ndarray) -> Any:
+        """An array of the cells with `codes` decoded into `rows`, of the same type wherever that can hold them."""
         values: Any = codes
         cells = cells if self.levels else as_numbers(cells)
         if self.levels:
-            levels, chosen = self._levels_in(cells), np.clip(np.rint(codes), 0, len(self.levels) - 1).astype(np.intp)
+            levels, chosen = self._levels_in(cells), np.rint(codes).astype(np.intp)
             if isinstance(cells.dtype, pd.StringDtype):
                 return _with_text(cells, rows, levels, chosen)
-            values = levels[chosen]
+            values = levels.take(chosen, mode="clip")
         elif self.kind == "date":
             values = pd.to_datetime(np.rint(codes * _SECONDS_A_DAY), unit="s", utc=True)
             values = values.tz_convert(getattr(cells.dtype, "tz", None))
         if cells.dtype == np.float64 and values.dtype.kind in "if":
-            numbers = cells.to_numpy(copy=True)
+            numbers = np.array(cells)
             numbers[rows] = values
             return numbers
+        cells = pd.Series(cells)
         if isinstance(cells.dtype, pd.CategoricalDtype):
             held = set(cells.cat.categories)
             if new := [value for value in pd.unique(values) if value not in held]:
@@ -107,24 +114,35 @@ class Column(Storable):
             cells = cells.astype("Float64" if values.dtype == float and cells.dtype != bool else object)
         filled = cells.array.copy()
         filled[rows] = values
-        return pd.Series(filled, index=cells.index, dtype=cells.dtype, copy=False)
+        return filled
 
     def _levels_in(self, cells: pd.Series) -> np.ndarray:
         """The levels as these cells would hold them."""
         labelled = codes_of(cells)
-        known = self._spellings(labelled)
+        known = self._spellings(labelled) if labelled else {}
         labels = {known.get(label_key(label)): label for label in labelled}
         levels = [labels.get(*each) for each in enumerate(_as_held(self.levels, cells))]
         kinds = set(map(type, levels))
         return np.array(levels, None if kinds <= {int, float} or kinds == {bool} else object)
 
 
-def _with_text(cells: pd.Series, rows: np.ndarray, levels: np.ndarray, chosen: np.ndarray) -> pd.Series:
+def _with_text(cells: pd.Series, rows: np.ndarray, levels: np.ndarray, chosen: np.ndarray) -> Any:
     """By one `take`, since setting cells of Arrow's text makes an object of each."""
-    spelled = pd.Series(levels if levels.dtype == object else list(map(label_key, levels)), dtype=cells.dtype)
+    spelled = pd.array(levels if levels.dtype == object else list(map(label_key, levels)), dtype=cells.dtype)
     sources = np.arange(len(cells))
-    sources[rows] = len(cells) + chosen
-    return pd.Series(pd.concat([cells, spelled], ignore_index=True).array.take(sources), cells.index, copy=False)
+    sources[rows] = len(cells) + chosen.clip(0, len(levels) - 1)
+    return spelled._concat_same_type([cells.array, spelled]).take(sources)
+
+
+def _factorized(cells: Any) -> tuple[np.ndarray, list[Any]]:
+    """Each cell's place among the distinct values, with -1 for a gap, and those values."""
+    if isinstance(cells.dtype, pd.StringDtype) and cells.dtype.storage != "python":
+        # A third of the time that pandas takes around the same call.
+        encoded = in_one_piece(pa.array(cells.array)).dictionary_encode()
+        places = encoded.indices.fill_null(_NO_PLACE) if encoded.null_count else encoded.indices
+        return places.to_numpy(), encoded.dictionary.to_pylist()
+    places, distinct = pd.factorize(np.asarray(cells) if isinstance(cells.dtype, np.dtype) else cells.array)
+    return places, list(distinct)
 
 
 def _by_label_or_code(known: dict[str, float], labelled: dict[str, Any]) -> dict[str, float]:
@@ -171,9 +189,13 @@ def read_numbers(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return numbers, unreadable
 
 
-def _number_codes(cells: pd.Series) -> np.ndarray:
+def _number_codes(cells: Any) -> np.ndarray:
     if cells.dtype.kind in "fiub":
-        return cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.to_numpy(float, na_value=np.nan)
+        return (
+            getattr(cells, "values", cells)
+            if isinstance(cells.dtype, np.dtype)
+            else cells.to_numpy(float, na_value=np.nan)
+        )
     text = cells.astype("string").str.strip()
     numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan, copy=True)
     finite = np.isfinite(numbers)
@@ -196,21 +218,24 @@ def not_a_number(cells: pd.Series, unreadable: np.ndarray) -> InputError:
 def learn_column(cells: pd.Series) -> Column:
     """Decide a column's kind, levels and range from its training cells."""
     if cells.dtype.kind in "fiu":
-        return _learn_numbers(cells)
-    if cells.array.isna().all():
+        return learn_numbers(cells.name, cells)
+    if cells.dtype.kind in "Mcm" and cells.isna().all():
         return Column(cells.name, "empty")
     if cells.dtype.kind == "M":
         days = _days(pd.to_datetime(cells.dropna(), utc=True))
         return Column(cells.name, "date", float(days.min()), float(days.max()), bool((days % 1 == 0).all()))
     if cells.dtype.kind in "cm":
         raise InputError(f"Column {cells.name!r} has the type {cells.dtype}. Convert it to plain numbers.")
-    tally = cells.value_counts(sort=False)
-    pairs = zip(tally.index.tolist(), tally.tolist(), strict=True)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        places, values = cells.array.codes, cells.dtype.categories.tolist()
+    else:
+        places, values = _factorized(cells)
+    pairs = zip(values, np.bincount(places.astype(np.intp) + 1, minlength=len(values) + 1)[1:].tolist(), strict=True)
     counts = {value: count for value, count in pairs if count and label_key(value)}
     if not counts:
         return Column(cells.name, "empty")
     if cells.dtype.kind == "O" and not isinstance(cells.dtype, pd.CategoricalDtype) and _are_numbers(counts):
-        return _learn_numbers(cells)
+        return learn_numbers(cells.name, cells)
     column = _learn_categories(cells, counts)
     labelled = codes_of(cells)
     return replace(column, file_codes=[labelled.get(level, level) for level in column.levels]) if labelled else column
@@ -240,19 +265,19 @@ def stray_notes(counts: pd.Series, is_text: np.ndarray) -> list[str]:
     return [word for word in words.index if isinstance(word, str) and _NOTE.match(word)]
 
 
-def _learn_numbers(cells: pd.Series) -> Column:
+def learn_numbers(name: Hashable, cells: Cells) -> Column:
     numbers = _number_codes(cells)
     if not len(numbers) or np.isnan(low := float(np.fmin.reduce(numbers))):
-        return Column(cells.name, "empty")
+        return Column(name, "empty")
     high = float(np.fmax.reduce(numbers))
     if low == -np.inf or high == np.inf:
-        raise not_a_number(cells, np.isinf(numbers))
+        raise not_a_number(pd.Series(cells, name=name), np.isinf(numbers))
     parts = (numbers[:_FIRST_ROWS], numbers) if numbers.dtype.kind == "f" else ()
     # Past 2**53 every float is whole, whatever was measured.
     whole = max(-low, high) < 2**53 and not any((np.floor(part) < part).any() for part in parts)
     if whole and high == low + 1:
-        return Column(cells.name, "binary", 0.0, 1.0, levels=[int(low), int(high)])
-    return Column(cells.name, "integer" if whole else "continuous", low, high, whole)
+        return Column(name, "binary", 0.0, 1.0, levels=[int(low), int(high)])
+    return Column(name, "integer" if whole else "continuous", low, high, whole)
 
 
 def _learn_categories(cells: pd.Series, counts: dict[Any, int]) -> Column:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gapfit.data.columns import Column, learn_column, not_a_number
+from gapfit.data.columns import Cells, Column, learn_column, learn_numbers, not_a_number
 from gapfit.data.frames import frame_of
 from gapfit.data.labels import find_columns
 from gapfit.data.limits import MOST_LEVELS
 from gapfit.errors import InputError, listing, suggestion
 from gapfit.storable import Storable, require, require_indices
 
+_SHORT = 10_000
 _BLOCK_CELLS = 60_000
 _FEWEST_BLOCK_ROWS = 1_000
 
@@ -93,7 +94,10 @@ class Schema(Storable):
     def learn(cls, frame: pd.DataFrame, skip: tuple[str, ...] = ("text", "empty")) -> "Schema":
         """Describe each column; those of a kind in `skip` stay out of the matrix."""
         find_columns([], list(frame.columns))
-        every = [learn_column(cells) for _, cells in frame.items()]
+        every = [
+            learn_numbers(name, cells) if isinstance(cells, np.ndarray) else learn_column(cells)
+            for name, cells in zip(frame.columns, _cells_of(frame), strict=True)
+        ]
         used = [column for column in every if column.kind not in skip]
         for column in used:
             if len(column.levels) > MOST_LEVELS:
@@ -126,7 +130,7 @@ class Schema(Storable):
                 f"If it was not measured, add it with empty cells.{rename}"
             )
         positions = [position for position in found if position is not None]
-        cells = [each for _, each in frame.items()]
+        cells = _cells_of(frame)
         codes = [column.codes(cells[position]) for column, position in zip(self.columns, positions, strict=True)]
         values = _side_by_side(codes, len(frame))
         if (unreadable := np.isinf(values)).any():
@@ -147,14 +151,24 @@ class Schema(Storable):
         """A copy of `frame` with its gaps, and nothing else, taken from the matrix `filled`."""
         gaps = (np.isnan(encoded.values) & ~encoded.unreadable).T
         modelled, columns = {position: j for j, position in enumerate(encoded.positions)}, {}
-        for position, (_, cells) in enumerate(frame.items()):
+        for position, cells in enumerate(_cells_of(frame)):
             if (j := modelled.get(position)) is not None and len(rows := np.flatnonzero(gaps[j])):
-                columns[position] = self.columns[j].with_filled(cells, rows, filled[:, j][rows])
+                values = self.columns[j].with_filled(cells, rows, filled[:, j][rows])
             else:
-                columns[position] = cells.copy()
+                values = getattr(cells, "array", cells).copy()
+            # A frame would take an array of objects for text.
+            is_objects = values.dtype.name == "object"
+            columns[position] = pd.Series(values, frame.index, object, copy=False) if is_objects else values
         completed = frame_of(columns, frame.index)
         completed.columns, completed.attrs = frame.columns, frame.attrs
         return completed
+
+
+def _cells_of(frame: pd.DataFrame) -> list[Cells]:
+    """Each column. A short frame of floats gives bare arrays, since a Series takes longer to make than to use."""
+    if len(frame) <= _SHORT and all(kind == np.float64 for kind in frame.dtypes):
+        return list(frame.to_numpy().T)
+    return [cells for _, cells in frame.items()]
 
 
 def _side_by_side(columns: list[np.ndarray], length: int) -> np.ndarray:
