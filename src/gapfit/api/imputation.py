@@ -21,6 +21,7 @@ from gapfit.errors import InputError, listing
 from gapfit.impute.chained import ChainedImputer
 from gapfit.impute.columnwise import ColumnwiseImputer, one_table
 from gapfit.impute.mice import MICEImputer
+from gapfit.impute.mice_forest import MICEForestImputer
 from gapfit.impute.patients import fixed_columns, many_rows_repeat
 from gapfit.inference.imputation import FOREST, proper_imputer
 from gapfit.model import load
@@ -145,6 +146,8 @@ class _Making:
             made = self._made[method] = proper_imputer(method) if self.m > 1 else one_table(method)
             if self.m > 1 and isinstance(made, MICEImputer):
                 made.set_params(rows_a_term=_ROWS_A_TERM)
+            if self.m > 1 and isinstance(made, MICEForestImputer):
+                made.set_params(screen=True)
             if self.sweeps and isinstance(made, ChainedImputer):
                 made.set_params(sweeps=self.sweeps)
             if self.without_rows and made.set_params(**_WITHOUT_ROWS.get(method, {})).holds_rows:
@@ -225,8 +228,7 @@ def _cautions(result: Imputation) -> list[str]:
     columns = result.columns
     if (columns["method"][columns["filled"] > 0] == FOREST).any():
         cautions.append(
-            "Forests weaken the associations of a column with many gaps, and more so the more columns they must "
-            "choose among. --ignore those that are unrelated, and compare your estimates with those from pmm."
+            "Forests weaken the associations of a column with many gaps. Compare your estimates with those from pmm."
         )
     drawn = columns[columns["method"] == "mice"]
     if piled := drawn["column"][drawn["piled_up"] > _PILED_UP].tolist():

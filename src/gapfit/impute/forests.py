@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from gapfit.impute.chained import ChainedImputer, Target
+from gapfit.impute.screening import draw_columns
 from gapfit.impute.tables import BinnedTable
 from gapfit.learn.trees import Binning, Growth, Trees, grow_trees
 
 MOST_FOREST_ROWS = 100_000
+_FEWEST_TRIED = 4
 
 
 def within_limit(target: Target, rng: np.random.Generator) -> Target:
@@ -21,6 +23,8 @@ def within_limit(target: Target, rng: np.random.Generator) -> Target:
 class ForestChain(ChainedImputer):
     """Chained equations whose column models are random forests."""
 
+    screen = False
+
     def _learn_coding(self, values: np.ndarray) -> Binning:
         return Binning.learn(values, self.layout_)
 
@@ -32,6 +36,11 @@ class ForestChain(ChainedImputer):
     ) -> tuple[Trees, np.ndarray]:
         """The forest and, if asked for, each observed row's prediction by the trees that did not see its patient."""
         others = np.array([j for j in sorted(self.order_) if j != target.index], dtype=np.int64)
+        if self.screen and len(others):
+            tried = max(len(others) ** 0.5, _FEWEST_TRIED)
+            seen = table.bins.take(target.observed, axis=1)
+            others = draw_columns(seen, table.binning.nominal, target.index, others, rng)
+            growth = replace(growth, column_share=min(tried / len(others), 1))
         return grow_trees(
             table.bins,
             table.binning.nominal,

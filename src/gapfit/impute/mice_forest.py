@@ -59,7 +59,8 @@ class MICEForestImputer(ForestChain):
 
     With `donors`, they copy from one of that many patients whose predicted value is nearest. Donors are predicted
     by the trees that did not see them, or each would be matched on its own value and the draws would be too
-    narrow. Unordered categories have no mean, and are still drawn from the leaves.
+    narrow. Unordered categories have no mean, and are still drawn from the leaves. With `screen`, each forest takes
+    mostly the columns that seem related to its own, so that associations survive to be estimated.
     """
 
     donors: int | None = None
@@ -77,6 +78,7 @@ class MICEForestImputer(ForestChain):
         trees: TreeCount = 10,
         min_leaf: Count = 5,
         donors: Count | None = None,
+        screen: bool = False,
         steady_risks: bool = True,
         clip: bool = True,
         random_state: Any = None,
@@ -86,6 +88,7 @@ class MICEForestImputer(ForestChain):
         self.trees = trees
         self.min_leaf = min_leaf
         self.donors = donors
+        self.screen = screen
         self.steady_risks = steady_risks
         self.clip = clip
         self.random_state = random_state

@@ -8,6 +8,9 @@ from gapfit.errors import InputError
 from gapfit.learn.booster_files import check_booster
 from gapfit.learn.regressors.base import Fitted, Inputs, Regressor, Sample
 
+_MOST_LEVELS = 10
+"""A tree's time grows with its outputs, and rarer levels have too few rows to gain from it."""
+
 
 @dataclass(frozen=True)
 class FittedBoosting(Fitted):
@@ -16,6 +19,8 @@ class FittedBoosting(Fitted):
     witness: np.ndarray
     """Its prediction where every input is 0. An older XGBoost can open a newer model, and misread it."""
     guided: bool
+    rare: np.ndarray | None = None
+    """What is predicted for the levels that the trees leave out, if any."""
 
     def check_loaded(self) -> None:
         check_booster(self.model)
@@ -31,12 +36,14 @@ class FittedBoosting(Fitted):
                 f"XGBoost {xgboost.__version__} does not give this imputer's saved values. "
                 "Upgrade it to the version that fitted the imputer."
             )
+        if self.rare is not None:
+            predicted = np.hstack([predicted, np.tile(self.rare, (len(predicted), 1))])
         return inputs.start(self.guided) + predicted[1:]
 
 
 @dataclass(frozen=True)
 class Boosting(Regressor):
-    """Gradient-boosted trees on squared error. One tree serves all levels of a category."""
+    """Gradient-boosted trees on squared error. One tree serves a category's ten commonest levels."""
 
     rounds: int = 60
     learning_rate: float = 0.1
@@ -50,7 +57,8 @@ class Boosting(Regressor):
         import xgboost
 
         columns = sample.inputs.columns(self.guided)
-        matrix = xgboost.DMatrix(columns, sample.target - sample.inputs.start(self.guided), nthread=1)
+        common, rare = np.hsplit(sample.target - sample.inputs.start(self.guided), [_MOST_LEVELS])
+        matrix = xgboost.DMatrix(columns, common, nthread=1)
         settings = {
             "learning_rate": self.learning_rate,
             "max_depth": self.max_depth,
@@ -66,4 +74,5 @@ class Boosting(Regressor):
         for iteration in range(self.rounds):
             booster.update(matrix, iteration)
         witness = booster.inplace_predict(np.zeros((1, columns.shape[1])), validate_features=False)
-        return FittedBoosting(np.frombuffer(booster.save_raw("ubj"), dtype=np.uint8), witness.ravel(), self.guided)
+        model = np.frombuffer(booster.save_raw("ubj"), dtype=np.uint8)
+        return FittedBoosting(model, witness.ravel(), self.guided, rare.mean(axis=0) if rare.size else None)
