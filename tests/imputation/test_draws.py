@@ -35,9 +35,10 @@ def test_a_patient_keeps_one_height_and_one_sex(method, m):
         assert result.draws[0][:40].groupby("mrn")["pulse"].nunique().min() > 1
 
 
-def test_many_unrelated_columns_do_not_drown_an_association():
-    """With all 90 in the imputation model, a slope of 0.5 loses 0.2."""
-    assert abs(table_validity("mice", replicates=12, noise=90)[0]) < 0.1
+@pytest.mark.parametrize(("method", "most"), [("mice", 0.1), ("mice-forest", 0.15)])
+def test_many_unrelated_columns_do_not_drown_an_association(method, most):
+    """With all 90 in the imputation model, a slope of 0.5 loses 0.2 or more."""
+    assert abs(table_validity(method, replicates=12, noise=90)[0]) < most
 
 
 def test_further_rows_of_a_patient_do_not_narrow_the_draws():

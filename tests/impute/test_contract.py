@@ -10,7 +10,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.utils.estimator_checks import check_estimator
 
 import gapfit
-from gapfit.impute import IMPUTERS, make_imputer
+from gapfit.impute import IMPUTERS, Imputer, make_imputer
 
 MULTIPLE = ["mice", "pmm", "mice-forest"]
 NUMBERS, CATEGORIES = ["age", "sbp", "albumin"], ["smoker", "ward"]
@@ -21,7 +21,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::gapfit.errors.DataWarning")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("name", IMPUTERS)
 def test_passes_scikit_learns_estimator_checks(name):
-    results = check_estimator(quick_imputer(name), on_fail=None)
+    # The checks concern the interface, and fit some hundreds of times.
+    least = {"m": 2, "sweeps": 1, "components": 1, "candidates": "ridge,knn" if name == "pso-stack" else "mean,knn"}
+    imputer = quick_imputer(name)
+    imputer.set_params(**{setting: least[setting] for setting in least.keys() & imputer.get_params()})
+    results = check_estimator(imputer, on_fail=None)
     assert [result for result in results if result["status"] == "failed"] == []
     assert sum(result["status"] == "passed" for result in results) > 35
 
@@ -104,6 +108,19 @@ def test_skipping_unneeded_columns_changes_no_result(name):
     just_enough.fit_matrix(values, layout, 1, np.isnan(new).any(axis=0))
     assert just_enough.models_[0][2] is None
     np.testing.assert_array_equal(everything.fill_matrix(new), just_enough.fill_matrix(new))
+
+
+def test_an_imputer_from_outside_is_taken_to_keep_rows(tmp_path):
+    class Copying(Imputer):
+        def learn(self, values, seed, needed):
+            self.first_ = np.nan_to_num(values[0])
+            return [self.fill(values, 0)]
+
+        def fill(self, values, draw):
+            return np.where(np.isnan(values), self.first_, values)
+
+    with pytest.raises(gapfit.InputError, match=r"store.rows"):
+        Copying().fit(cohort(30)[0]).save(tmp_path / "imputer.gapfit")
 
 
 def test_clipping_can_be_turned_off():

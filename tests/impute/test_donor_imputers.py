@@ -101,6 +101,13 @@ def test_a_hot_deck_of_categories_alone_keeps_their_link_and_spreads_over_tied_d
     assert (draws[0].ward != draws[4].ward).mean() > 0.35
 
 
+def test_rows_without_a_sort_column_get_other_donors_in_other_draws():
+    values, layout = as_matrix(pd.DataFrame(np.random.default_rng(0).normal(size=(200, 5))))
+    values[:50, [0, 4]] = NAN
+    first, second = make_imputer("hotdeck", m=2).fit_matrix(values, layout, 0, ranking=np.arange(5))
+    assert (first[:50, 4] == second[:50, 4]).mean() < 0.1
+
+
 def test_more_draws_than_columns_still_differ():
     draws = dealt([[1.5, 10.5], [2.5, 20.5]], [[2, NAN]], [0, 1], m=3)
     assert [draws[0][0, 1], draws[2][0, 1]] == [10.5, 20.5]

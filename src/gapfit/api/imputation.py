@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gapfit.analysis.imputation.chains import UNSETTLED
 from gapfit.api.imputation_contest import Contest
-from gapfit.api.imputation_files import Source
+from gapfit.api.imputation_files import GivenTable
+from gapfit.api.imputation_notes import cautions_on, notes_on_patients
 from gapfit.api.imputation_result import Imputation
 from gapfit.api.imputation_roles import Roles, find_roles, for_new_table
 from gapfit.api.progress import log
@@ -22,8 +22,8 @@ from gapfit.impute.chained import ChainedImputer
 from gapfit.impute.columnwise import ColumnwiseImputer, one_table
 from gapfit.impute.mice import MICEImputer
 from gapfit.impute.mice_forest import MICEForestImputer
-from gapfit.impute.patients import fixed_columns, many_rows_repeat
-from gapfit.inference.imputation import FOREST, proper_imputer
+from gapfit.impute.patients import fixed_columns
+from gapfit.inference.imputation import proper_imputer
 from gapfit.model import load
 from gapfit.options import split_list
 from gapfit.registry import MOST_DRAWS
@@ -36,7 +36,6 @@ _WITHOUT_ROWS: dict[Any, dict[str, Any]] = {
     "pso-stack": {"candidates": "forest,xgboost,linear,ridge"},
 }
 _SLOW_CELLS = 200_000
-_PILED_UP = 0.05
 _ROWS_A_TERM = 5
 """A regression on more columns than this allows draws so much noise that associations fade."""
 
@@ -82,7 +81,7 @@ def complete(
     imputer
         Such an imputer, or its file. Nothing is then learned from `data`.
     """
-    source = Source.read(data, id, sheet, encoding)
+    source = GivenTable.read(data, id, sheet, encoding)
     frame = source.frame
     ignored = [resolve_column(name, list(frame), "a column to ignore") for name in as_list(ignore)]
     options = validated(CohortOptions, {"missing": missing, "keep": keep, "drop": ignored, "id": id})
@@ -123,7 +122,7 @@ def complete(
     encoded = fitted.read(frame)
     result = Imputation(source, fitted, encoded, matrices, reusable, contest.winner, own, roles.passed, contest)
     fixed = [fitted.schema_.names[j] for j in fixed_columns(encoded.values, roles.groups)]
-    result.notes += [*roles.notes, *_on_patients(result, roles.groups, fixed), *_cautions(result)]
+    result.notes += [*roles.notes, *notes_on_patients(result, roles.groups, fixed), *cautions_on(result)]
     return result.logged()
 
 
@@ -175,7 +174,7 @@ def _column_settings(
     }
 
 
-def _apply(saved: Any, source: Source, options: CohortOptions) -> Imputation:
+def _apply(saved: Any, source: GivenTable, options: CohortOptions) -> Imputation:
     fitted = load(saved) if isinstance(saved, str | Path) else saved
     if not isinstance(fitted, ColumnwiseImputer) or not hasattr(fitted, "schema_"):
         raise InputError(
@@ -193,47 +192,3 @@ def _apply(saved: Any, source: Source, options: CohortOptions) -> Imputation:
     )
     result.notes += notes
     return result.logged()
-
-
-def _on_patients(result: Imputation, groups: np.ndarray, fixed: list[Hashable]) -> list[str]:
-    """`fixed` are the columns that never vary within a patient."""
-    notes, filled = [], result.columns["column"][result.columns["filled"] > 0]
-    if alike := [name for name in filled if name in fixed]:
-        notes.append(f"No patient has two values of {listing(alike)}, so each keeps one value in all their rows.")
-    varying, patients = [name for name in filled if name not in fixed], int(groups.max()) + 1
-    if varying and result.m > 1 and many_rows_repeat(groups):
-        notes.append(
-            f"The {len(groups):,} rows belong to {patients:,} patients, but the draws of {listing(varying)} ignore a "
-            "patient's other rows, so pooled intervals may be too short. Give each visit its own columns, or use "
-            "`gapfit effects`, which allows for it."
-        )
-    return notes
-
-
-def _cautions(result: Imputation) -> list[str]:
-    if not result.imputed.to_numpy().any():
-        return []
-    if result.m == 1:
-        return [
-            "One table hides the uncertainty of its imputed values: for intervals or tests, use -m 20. Every column "
-            "informed them, so to validate a risk model on this table, --ignore its outcome."
-        ]
-    cautions = []
-    # Two chains pass the limit too often by chance.
-    if result.m > 2 and (unsettled := result.r_hat["column"][result.r_hat["r_hat"] > UNSETTLED].tolist()):
-        cautions.append(
-            f"R-hat is above {UNSETTLED} for {listing(unsettled)}, so the chains may not have settled. Run again "
-            "with more --sweeps, or --ignore a column that others nearly determine."
-        )
-    columns = result.columns
-    if (columns["method"][columns["filled"] > 0] == FOREST).any():
-        cautions.append(
-            "Forests weaken the associations of a column with many gaps. Compare your estimates with those from pmm."
-        )
-    drawn = columns[columns["method"] == "mice"]
-    if piled := drawn["column"][drawn["piled_up"] > _PILED_UP].tolist():
-        cautions.append(
-            f"Normal draws of {listing(piled)} often fell outside the bounds and were held at them, which can bias "
-            "estimates. Use pmm for such a column, or widen its --bounds."
-        )
-    return cautions

@@ -27,7 +27,7 @@ def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class GivenTable:
     """A frame, and the file that it came from, if any."""
 
     name: str
@@ -36,7 +36,7 @@ class Source:
     file: reading.Source | None
 
     @classmethod
-    def read(cls, data: Any, patient: Hashable | None, sheet: str | int | None, encoding: str | None) -> "Source":
+    def read(cls, data: Any, patient: Hashable | None, sheet: str | int | None, encoding: str | None) -> "GivenTable":
         name, path, frame = locate(data)
         if frame is not None:
             return cls(name, frame, [], None)

@@ -15,9 +15,8 @@ from gapfit.analysis.imputation.distributions import distributions
 from gapfit.api.display import Displayed, Shown
 from gapfit.api.folders import Folder, report_folder, write_summary
 from gapfit.api.imputation_contest import HIDDEN_SHARE, Contest
-from gapfit.api.imputation_files import Source, stacked
+from gapfit.api.imputation_files import GivenTable, stacked
 from gapfit.api.progress import log
-from gapfit.data.frames import as_list
 from gapfit.data.labels import blank_codes
 from gapfit.data.output import Out
 from gapfit.data.schema import Encoded
@@ -37,7 +36,7 @@ KIND = "imputation"
 class Imputation(Displayed):
     """What `complete` made."""
 
-    _source: Source
+    _source: GivenTable
     _imputer: ColumnwiseImputer
     _encoded: Encoded
     _matrices: list[np.ndarray]
@@ -185,4 +184,4 @@ class Imputation(Displayed):
         )
 
     def _without_codes(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return blank_codes(frame, {name: as_list(codes) for name, codes in (self._imputer.missing or {}).items()})
+        return blank_codes(frame, self._imputer.missing or {})

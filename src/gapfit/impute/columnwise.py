@@ -23,9 +23,6 @@ from gapfit.registry import Draws
 from gapfit.seeds import derive_seed, resolve_seed
 from gapfit.threads import in_threads
 
-Codes = Mapping[Any, Any]
-"""A value, or a list of them, for each of some columns."""
-
 
 def one_table(method: Any) -> Imputer:
     """A fresh imputer that gives one unclipped table, from a name, an imputer or one of scikit-learn's."""
@@ -107,13 +104,13 @@ class ColumnwiseImputer(Imputer):
         return self._sparing(frame, encoded)
 
     def _readable(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return blank_codes(blank_codes(frame, _listed(self.missing)), _listed(self.doubted))
+        return blank_codes(blank_codes(frame, self.missing or {}), self.doubted or {})
 
     def _sparing(self, frame: pd.DataFrame, encoded: Encoded) -> Encoded:
-        spared, names, doubted = encoded.unreadable.copy(), self.schema_.names, _listed(self.doubted)
+        spared, names, doubted = encoded.unreadable.copy(), self.schema_.names, self.doubted or {}
         for j, codes in zip(find_columns(doubted, names), doubted.values(), strict=True):
             if j is not None:
-                spared[:, j] |= is_among(frame.iloc[:, encoded.positions[j]], codes)
+                spared[:, j] |= is_among(frame.iloc[:, encoded.positions[j]], as_list(codes))
         spared[:, [j for j in find_columns(as_list(self.leave), names) if j is not None]] = True
         return replace(encoded, unreadable=spared)
 
@@ -170,10 +167,6 @@ class ColumnwiseImputer(Imputer):
 
     def _finish(self, values: np.ndarray, filled: np.ndarray) -> np.ndarray:
         return gaps_filled(values, filled, self.precision_.apply)
-
-
-def _listed(codes: Codes | None) -> dict[Any, list[Any]]:
-    return {name: as_list(values) for name, values in (codes or {}).items()}
 
 
 def _by_position(settings: Mapping[Any, Any] | None, names: Sequence[Hashable]) -> dict[int, Any]:

@@ -39,14 +39,15 @@ class Contrasts(Storable):
 
     @classmethod
     def learn(cls, counts: np.ndarray) -> "Contrasts":
-        from scipy.linalg import null_space
-
         shares = counts / counts.sum()
         present = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
         group = np.minimum(np.arange(len(present)), _MOST_LEVELS)
         roots = np.sqrt(np.bincount(group, shares[present]))
         points = np.zeros((len(counts), len(roots) - 1))
-        points[present] = (null_space(roots[None]) / roots[:, None])[group]
+        # The reflection that lays the first axis along `roots` takes the others to right angles with it.
+        mirror = np.append(1 + roots[0], roots[1:])
+        axes = np.eye(len(roots)) - mirror[:, None] * mirror / mirror[0]
+        points[present] = (axes[:, 1:] / roots[:, None])[group]
         return cls(shares, points)
 
     @property

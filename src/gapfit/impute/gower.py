@@ -10,7 +10,6 @@ from gapfit.impute.neighbours import Neighbours, commonest, donor_pool
 from gapfit.impute.simple import row_medians, typical_values
 from gapfit.registry import Count, Draws
 from gapfit.storable import require
-from gapfit.threads import in_threads
 
 
 class GowerImputer(Imputer):
@@ -78,13 +77,6 @@ class GowerImputer(Imputer):
     def _fill_from(self, values: np.ndarray, counts: list[int]) -> list[np.ndarray]:
         draws = [np.where(np.isnan(values), self.typical_, values) for _ in counts]
         neighbours = self.nearest(values, max(counts))
-
-        def fill_column(j: int) -> None:
-            rows, found = neighbours.of_column(j)
-            theirs = np.where(found >= 0, self.donors_[found, j], np.nan)
-            aggregate = commonest if self.layout_.levels[j] else row_medians
-            for filled, count in zip(draws, counts, strict=True):
-                filled[rows, j] = aggregate(theirs[:, :count])
-
-        in_threads(fill_column, np.unique(neighbours.columns), values.size)
+        for filled, count in zip(draws, counts, strict=True):
+            neighbours.fill(filled, self.donors_, count, self.layout_.levels, row_medians, commonest)
         return draws

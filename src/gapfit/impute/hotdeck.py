@@ -24,14 +24,16 @@ class HotDeckImputer(Imputer):
 
     With `m=1` it sorts on the first `sort_columns` columns together; otherwise draw j sorts on column j. Numbers
     come before categories, each from the most important: by the ranking given, or else by how closely they are
-    related to the other columns. A row is placed by the sort columns that it has, or by the next one that it
-    has. With more draws than columns, the columns are used again in the other direction. The fitted imputer
-    keeps the training rows.
+    related to the other columns. A row is placed by the sort columns that it has, or by another that it has,
+    if possible one that no other draw uses. With more draws than columns, the columns are used again in the other
+    direction. The fitted imputer keeps the training rows.
     """
 
     has_single_form = True
     uses_ranking = True
     _clips_itself = True
+    stride_ = 1
+    """How far on a row's next sort column is. Were it the next draw's, the two would copy from the same donor."""
 
     def __init__(self, *, m: Draws = 5, sort_columns: Count = 5, clip: bool = True, random_state: Any = None) -> None:
         self.m = m
@@ -55,7 +57,7 @@ class HotDeckImputer(Imputer):
         ranking = _by_association(values, layout) if self.ranking_ is None else self.ranking_
         varying = [int(j) for j in ranking if layout.low[j] < layout.high[j]]
         self.keys_ = sorted(varying, key=lambda j: bool(layout.levels[j]))
-        self.seed_, self.donors_ = seed, values.copy()
+        self.seed_, self.donors_, self.stride_ = seed, values.copy(), int(self.m)
         numbers, ranks = np.arange(len(values)), _ranker(values, None)
 
         def deal(draw: int) -> np.ndarray:
@@ -72,6 +74,7 @@ class HotDeckImputer(Imputer):
         filled, count = np.array(values, dtype=float, order="C"), len(self.donors_)
         rounds, lead = divmod(draw, max(len(self.keys_), 1))
         keys, direction = self.keys_[lead:] + self.keys_[:lead], (-1) ** rounds
+        keys = [keys[place] for place in sorted(range(len(keys)), key=lambda place: place % self.stride_)]
         donor_ties = np.random.default_rng(derive_seed(self.seed_, "ties", draw)).random(count)
         shuffled = np.concatenate([donor_ties, noise(np.arange(len(values)), 0)]).argsort()
         for own, takers in _by_sort_columns(values, keys, self.sort_columns if self.m == 1 else 1):

@@ -9,7 +9,6 @@ from gapfit.impute.neighbours import Neighbours, donor_pool
 from gapfit.impute.simple import typical_values
 from gapfit.kernels.gaps import observed_moments
 from gapfit.registry import Count
-from gapfit.threads import in_threads
 
 
 class KNNImputer(Imputer):
@@ -49,17 +48,16 @@ class KNNImputer(Imputer):
         queries, donors = ((side - self.typical_) / self.scale_ for side in (values, self.donors_))
         neighbours = Neighbours.search(queries, donors, self.caps_, self.neighbours, squared=True)
         filled = np.where(np.isnan(values), self.typical_, values)
-
-        def fill_column(j: int) -> None:
-            rows, found = neighbours.of_column(j)
-            real = found >= 0
-            theirs = np.where(real, self.donors_[found, j], 0.0)
-            if levels := self.layout_.levels[j]:
-                ballots = levels * np.arange(len(rows))[:, None] + theirs.astype(np.intp)
-                votes = np.bincount(ballots[real], minlength=levels * len(rows))
-                filled[rows, j] = votes.reshape(-1, levels).argmax(axis=1)
-            else:
-                filled[rows, j] = theirs.sum(axis=1) / real.sum(axis=1)
-
-        in_threads(fill_column, np.unique(neighbours.columns), values.size)
+        neighbours.fill(filled, self.donors_, self.neighbours, self.layout_.levels, _mean, _lowest_mode)
         return filled
+
+
+def _mean(theirs: np.ndarray) -> np.ndarray:
+    return np.nanmean(theirs, axis=1)
+
+
+def _lowest_mode(theirs: np.ndarray) -> np.ndarray:
+    """The level with the longest run in each sorted row."""
+    ascending, places = np.sort(theirs, axis=1), np.arange(theirs.shape[1])
+    run_starts = np.maximum.accumulate(places * (np.diff(ascending, prepend=np.nan) != 0), axis=1)
+    return ascending[np.arange(len(theirs)), (places - run_starts).argmax(axis=1)]

@@ -7,9 +7,9 @@ import numpy as np
 
 from gapfit.impute.chained import ColumnModel, Target
 from gapfit.impute.forests import ForestChain, within_limit
-from gapfit.impute.pmm import check_donors
+from gapfit.impute.pmm import Matching
 from gapfit.impute.tables import BinnedTable
-from gapfit.kernels.donors import group_by_leaf, match_leaves, match_means
+from gapfit.kernels.donors import group_by_leaf, match_leaves
 from gapfit.learn.trees import Growth, Trees
 from gapfit.registry import Count, Draws, Sweeps, TreeCount
 from gapfit.storable import Storable, require, require_indices
@@ -38,20 +38,13 @@ class LeafMatching(Storable):
 
 
 @dataclass(frozen=True)
-class ForestMeanMatching(Storable):
-    """One column's observed values in order of their out-of-bag prediction, unlinked from the other columns."""
+class ForestMeanMatching(Matching):
+    """Matching on a forest's prediction, which for the donors is out of bag."""
 
     trees: Trees
-    donor_means: np.ndarray
-    donor_values: np.ndarray
-    donors: int
-
-    def check_loaded(self) -> None:
-        check_donors(self.donor_means, self.donor_values)
 
     def fill(self, table: BinnedTable, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-        means = self.trees.predict(table.bins, rows)
-        return self.donor_values[match_means(self.donor_means, means, self.donors, uniforms)]
+        return self.matched(self.trees.predict(table.bins, rows), uniforms)
 
 
 class MICEForestImputer(ForestChain):
@@ -100,7 +93,7 @@ class MICEForestImputer(ForestChain):
             trees, means = self._grow(table, replace(target, levels=0), growth, rng, out_of_bag=True)
             # A row that every tree saw has no prediction, and sorts last.
             if len(order := means.argsort()[: np.count_nonzero(~np.isnan(means))]):
-                return ForestMeanMatching(trees, means[order], values[order], min(int(self.donors), len(order)))
+                return ForestMeanMatching(means[order], values[order], min(int(self.donors), len(order)), trees)
         trees, _ = self._grow(table, target, growth, rng)
         distinct, codes = np.unique(values, return_inverse=True)
         codes = codes.astype(np.min_scalar_type(len(distinct)))

@@ -1,5 +1,6 @@
 """The search that the two neighbour imputers share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,9 @@ MOST_DONORS = 20_000
 _FEWEST_FOR_A_COLUMN = 1_000
 _TERMS_A_BLOCK = 50_000_000
 """Differences between a query's cell and a donor's: some milliseconds' work."""
+
+Summary = Callable[[np.ndarray], np.ndarray]
+"""One value from each row of neighbours' values, which ends in NaN where they run out."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +45,19 @@ class Neighbours:
         in_blocks(compare, len(queries), max(_TERMS_A_BLOCK // donors.size, 128))
         return cls(rows, columns, found, distances)
 
-    def of_column(self, j: int) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that lack column j and have a donor for it, and their part of `found`."""
-        cells = np.flatnonzero((self.columns == j) & (self.found[:, 0] >= 0))
-        return self.rows[cells], self.found[cells]
+    def fill(
+        self, filled: np.ndarray, donors: np.ndarray, count: int, levels: np.ndarray, average: Summary, vote: Summary
+    ) -> None:
+        """Give each gap that has a donor the `average` of the nearest `count` or, in a category, their `vote`."""
+
+        def fill_block(block: slice) -> None:
+            rows, columns, found = self.rows[block], self.columns[block], self.found[block, :count]
+            theirs = np.where(found >= 0, donors.take(found * donors.shape[1] + columns[:, None]), np.nan)
+            for summary, own in (average, levels[columns] == 0), (vote, levels[columns] > 0):
+                if len(gaps := np.flatnonzero(own & (found[:, 0] >= 0))):
+                    filled[rows[gaps], columns[gaps]] = summary(theirs.take(gaps, axis=0))
+
+        in_blocks(fill_block, len(self.rows))
 
 
 def donor_pool(values: np.ndarray) -> np.ndarray:

@@ -19,25 +19,31 @@ MOST_KEPT_DONORS = 20_000
 
 
 @dataclass(frozen=True)
-class MeanMatching(Storable):
+class Matching(Storable):
     """One column's observed values in order of predicted mean, unlinked from the other columns."""
 
-    coefficients: np.ndarray
-    penalty: float
     donor_means: np.ndarray
     donor_values: np.ndarray
     donors: int
 
     def check_loaded(self) -> None:
-        check_donors(self.donor_means, self.donor_values)
+        means, values = self.donor_means, self.donor_values
+        require(means.shape == values.shape and (means[:-1] <= means[1:]).all() and np.isfinite(values).all())
 
-    def fill(self, table: DesignTable, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-        means = scores(table.matrix, rows, self.coefficients)
+    def matched(self, means: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+        """For each predicted mean, the value of one of the nearest donors."""
         return self.donor_values[match_means(self.donor_means, means, self.donors, uniforms)]
 
 
-def check_donors(means: np.ndarray, values: np.ndarray) -> None:
-    require(means.shape == values.shape and (means[:-1] <= means[1:]).all() and np.isfinite(values).all())
+@dataclass(frozen=True)
+class MeanMatching(Matching):
+    """Matching on a linear regression, whose coefficients are a posterior draw."""
+
+    coefficients: np.ndarray
+    penalty: float
+
+    def fill(self, table: DesignTable, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+        return self.matched(scores(table.matrix, rows, self.coefficients), uniforms)
 
 
 class PMMImputer(MICEImputer):
@@ -90,4 +96,4 @@ class PMMImputer(MICEImputer):
         values = table.columns[target.index].take(target.observed)
         order = means.argsort()
         donors = min(int(self.donors), len(order))
-        return MeanMatching(drawn, regression.penalty, means[order], values[order], donors)
+        return MeanMatching(means[order], values[order], donors, drawn, regression.penalty)

@@ -8,6 +8,7 @@ from gapfit.kernels.shapes import agree
 
 _DONOR_BLOCK = 512
 _QUERY_BLOCK = 128
+_BUCKETS = 128
 
 
 @helper
@@ -17,6 +18,26 @@ def _insert(distances: np.ndarray, found: np.ndarray, gap: int, distance: float,
         distances[gap, place], found[gap, place] = distances[gap, place - 1], found[gap, place - 1]
         place -= 1
     distances[gap, place], found[gap, place] = distance, donor
+
+
+@helper
+def _roughly_sort(distances: np.ndarray, size: int, buckets: np.ndarray, starts: np.ndarray, order: np.ndarray) -> None:
+    """List the first `size` places in `order`, the nearest about first. Equal distances keep their order."""
+    total = 0.0
+    for t in range(size):
+        total += distances[t] if distances[t] < np.inf else 0.0
+    for bucket in range(len(starts)):
+        starts[bucket] = 0
+    scale = _BUCKETS * size / total
+    for t in range(size):
+        share = distances[t] * scale
+        buckets[t] = np.int64(share) if 0 <= share < _BUCKETS else _BUCKETS
+        starts[uint64(buckets[t] + 1)] += 1
+    for bucket in range(1, len(starts)):
+        starts[bucket] += starts[bucket - 1]
+    for t in range(size):
+        order[uint64(starts[uint64(buckets[t])])] = t
+        starts[uint64(buckets[t])] += 1
 
 
 @kernel
@@ -40,6 +61,8 @@ def nearest_donors(
     """
     agree(queries.shape[1] == len(donors) == len(caps) and distances.shape[1] > 0)
     sums, shared = np.empty(_DONOR_BLOCK, caps.dtype), np.empty(_DONOR_BLOCK, caps.dtype)
+    buckets, order = np.empty(_DONOR_BLOCK, np.int64), np.empty(_DONOR_BLOCK, np.int64)
+    starts = np.empty(_BUCKETS + 2, np.int64)
     zero, one = np.float32(0), np.float32(1)
     for first_query in range(0, len(queries), _QUERY_BLOCK):
         for first in range(0, donors.shape[1], _DONOR_BLOCK):
@@ -60,8 +83,12 @@ def nearest_donors(
                             shared[t] += one if term == term else zero
                 for t in range(size):
                     sums[t] /= shared[t]
+                # At first every donor is among the nearest so far, and would be moved many times.
+                if first == 0:
+                    _roughly_sort(sums, size, buckets, starts, order)
                 worst = np.float32(np.inf)
-                for t in range(size):
+                for place in range(size):
+                    t = uint64(order[place]) if first == 0 else place
                     if sums[t] < worst:
                         donor, worst = first + np.int64(t), zero
                         for gap in gaps:

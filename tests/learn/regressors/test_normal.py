@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from gapfit.data.schema import Layout
-from gapfit.kernels.gaussian import fill_normal
+from gapfit.kernels.gaussian import fill_low_rank, fill_normal
 from gapfit.learn.regressors.normal import fit_normals
 
 
@@ -21,6 +21,20 @@ def test_conditional_means_and_covariances_are_the_textbooks():
         assert_allclose(found[gap], slopes @ row[~gap], atol=1e-9)
         assert_allclose(variance, left[-1, -1] if gap.any() else 0)
     assert_allclose(spread, np.tril(total), atol=1e-9)
+
+
+def test_the_low_rank_form_agrees_with_the_full_one():
+    rng = np.random.default_rng(0)
+    axes = np.array([[0.99], [0.9], [0.5]]) * np.linalg.qr(rng.normal(size=(9, 3)))[0].T.copy()
+    precision = (np.eye(9) - axes.T @ axes) / 0.3
+    table = np.where(rng.random((60, 9)) < np.linspace(0, 1, 60)[:, None], np.nan, rng.normal(size=(60, 9)))
+    (short, full), (short_spread, spread) = np.array([table, table]), np.zeros((2, 9, 9))
+    fill_low_rank(axes, 0.3, short, short_spread)
+    assert np.isnan(short).sum(axis=1).max() == 3
+    fill_normal(precision, short, np.empty(60), short_spread)
+    fill_normal(precision, full, np.empty(60), spread)
+    assert_allclose(short, full, atol=1e-10)
+    assert_allclose(short_spread, spread, atol=1e-10)
 
 
 def test_em_undoes_the_bias_of_gaps_that_depend_on_another_column():

@@ -56,6 +56,15 @@ def test_a_curve_is_learned_better_than_by_a_line(regressor, levels):
         assert_allclose(held_out.sum(axis=1).mean(), 1, atol=0.1)
 
 
+def test_boosting_gives_rare_levels_their_shares_and_still_learns_the_common():
+    values = curved()
+    values[:, 0] = np.where(np.arange(400) < 60, 2 + np.arange(400) % 12, values[:, 1] > 0)
+    sample = sample_of(values, levels=14)
+    predicted = Boosting(rounds=20).fit(sample, 0).predict(sample.inputs)
+    assert_allclose(predicted[0, 10:], sample.target[:, 10:].mean(axis=0))
+    assert (predicted.argmax(axis=1) == sample.target.argmax(axis=1)).mean() > 0.8
+
+
 @every_regressor
 @pytest.mark.parametrize("repeat", ["copies", "visits"])
 def test_held_out_predictions_of_noise_explain_nothing(regressor, repeat):
