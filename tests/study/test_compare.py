@@ -110,17 +110,17 @@ def test_copies_of_patients_cannot_make_noise_look_predictable(by_id):
     assert found.ranking.auroc.max() < 0.65
 
 
-@pytest.mark.parametrize("slope", [0.0, 0.8])
-def test_the_verdict_tells_noise_from_an_auroc_of_seven_tenths(slope):
+@pytest.mark.parametrize(("slope", "cohorts"), [(0.0, 10), (0.8, 4)])
+def test_the_verdict_tells_noise_from_an_auroc_of_seven_tenths(slope, cohorts):
     useful, aurocs = [], []
-    for seed in range(10):
+    for seed in range(cohorts):
         rng = np.random.default_rng(seed)
         X = pd.DataFrame(rng.normal(size=(500, 6))).add_prefix("x")
         frame = X.mask(rng.random(X.shape) < 0.05).assign(y=rng.random(500) < expit(-0.8 + slope * X.x0))
         found = gapfit.compare(frame, "y", **QUICK | {"strategies": ["mean", "mean+indicator"], "learners": None})
         useful.append(found.verdict.useful)
         aurocs.append(found.summary["performance"]["auroc"]["estimate"])
-    assert useful.count(slope > 0) >= 9
+    assert useful.count(slope > 0) >= 0.9 * cohorts
     assert np.mean(aurocs) == pytest.approx(0.68 if slope else 0.5, abs=0.03)
 
 

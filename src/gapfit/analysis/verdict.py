@@ -78,9 +78,7 @@ def reach_verdict(held_out: HeldOut, ranking: pd.DataFrame, performance: pd.Data
         tie_summary=_ties(chosen, same, unclear, ranking) if useful else "",
         performance_summary=_performance(chosen, useful, scores, len(ranking)),
         caution=_caution(held_out, chosen, useful, scores),
-        validation="This is internal validation: every figure comes from cross-validation in this cohort. "
-        + ("Check the model on patients from another place or time before using it." if useful else "")
-        + ("" if useful else "More patients or other predictors could change the answer."),
+        validation=_validation(useful),
     )
 
 
@@ -101,6 +99,13 @@ def _headline(chosen: Candidate, useful: bool, discriminates: bool, outcome: Out
             f"but its risks were no more accurate than {everyone}."
         )
     return f"No model is useful on this evidence: the comparison did not show one that beats {everyone}."
+
+
+def _validation(useful: bool) -> str:
+    internal = "This is internal validation: every figure comes from cross-validation in this cohort."
+    if useful:
+        return f"{internal} Check the model on patients from another place or time before using it."
+    return f"{internal} More patients or other predictors could change the answer."
 
 
 def _why_simpler(chosen: Candidate, best: Candidate, loss: float) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from gapfit.errors import InputError, listing
 class Binary:
     """Whether each patient had the event."""
 
+    noun: ClassVar = "a yes/no outcome"
     event: np.ndarray
 
     def __len__(self) -> int:
@@ -49,6 +50,7 @@ class Timed:
     It has no `event`, so that code for binary outcomes fails on it rather than ignore the censoring.
     """
 
+    noun: ClassVar = "a time-to-event outcome"
     time: np.ndarray
     cause: np.ndarray
     """`CENSORED`, `EVENT` or `COMPETING`, as int64."""

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from gapfit.data.outcome import Binary, Outcome, Timed
 from gapfit.learn.base import Learner, Training
 from gapfit.learn.boosting import XGBoost
 from gapfit.learn.cox import Cox
 from gapfit.learn.forest import Forest
+from gapfit.learn.log_odds import clipped_log_odds
 from gapfit.learn.logistic import Logistic
 
 _WEIGHTS = (0.5, 0.25, 0.25)
 """Half for the regression and half for the trees, whose errors are more like each other's than like its."""
-_NEAREST_CERTAINTY = 1e-9
 
 
 class Blend(Learner):
@@ -56,5 +56,5 @@ class Blend(Learner):
         return self
 
     def predict_risk(self, values: np.ndarray) -> np.ndarray:
-        risks = np.clip([part.predict_risk(values) for part in self.parts_], _NEAREST_CERTAINTY, 1 - _NEAREST_CERTAINTY)
-        return expit(sum(weight * each for weight, each in zip(self.weights_, logit(risks), strict=True)))
+        weighted = zip(self.weights_, self.parts_, strict=True)
+        return expit(sum(weight * clipped_log_odds(part.predict_risk(values)) for weight, part in weighted))

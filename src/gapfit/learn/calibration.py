@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from gapfit.data.outcome import Outcome
+from gapfit.learn.log_odds import clipped_log_odds
 from gapfit.learn.pseudo_outcomes import fit_states, known_share, states_given
 from gapfit.storable import Storable
 
@@ -84,10 +85,5 @@ class Isotonic(Storable):
 CALIBRATIONS: dict[str, type[Platt] | type[Isotonic]] = {"platt": Platt, "isotonic": Isotonic}
 
 
-def floored_log_odds(risk: np.ndarray, floor: float) -> np.ndarray:
-    """Finite at 0 and 1, and still in the risks' order there."""
-    return logit((risk + floor) / (1 + 2 * floor))
-
-
 def _log_odds(risk: np.ndarray) -> np.ndarray:
-    return logit(np.clip(risk, 1e-4, 1 - 1e-4))
+    return clipped_log_odds(risk, 1e-4)

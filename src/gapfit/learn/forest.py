@@ -7,8 +7,9 @@ import numpy as np
 
 from gapfit.data.outcome import Binary, Outcome, Timed
 from gapfit.learn.base import Learner, Training
-from gapfit.learn.calibration import Recalibration, floored_log_odds
+from gapfit.learn.calibration import Recalibration
 from gapfit.learn.cox import states_at_horizon
+from gapfit.learn.log_odds import floored_log_odds
 from gapfit.learn.pseudo_outcomes import known_share
 from gapfit.learn.trees import Binning, Growth, Trees, grow_trees
 from gapfit.metrics import observed_risk

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
 from gapfit.data.outcome import COMPETING, EVENT, Timed
 from gapfit.kernels.cox_fit import RiskSets, Ties
+from gapfit.learn.log_odds import clipped_log_odds
 from gapfit.storable import Storable
 
 CAUSES = (EVENT, COMPETING)
@@ -58,7 +58,7 @@ class Incidence(Storable):
 
     def log_odds(self, scores: list[np.ndarray]) -> np.ndarray:
         """Of `risk`, kept finite."""
-        return logit(np.clip(self.risk(scores), 1e-12, 1 - 1e-12))
+        return clipped_log_odds(self.risk(scores))
 
 
 def competes_by_horizon(outcome: Timed) -> bool:

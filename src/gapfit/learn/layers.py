@@ -11,7 +11,7 @@ import numpy as np
 from gapfit.data.schema import Layout
 from gapfit.errors import InputError
 from gapfit.learn.base import Learner, Training
-from gapfit.learn.calibration import floored_log_odds
+from gapfit.learn.log_odds import floored_log_odds
 from gapfit.resample.search import Choice, Tuning
 
 _FLOOR = 1e-4

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from annotated_types import Interval
 
-from gapfit.data.outcome import Binary
+from gapfit.data.outcome import Binary, Outcome
 from gapfit.errors import InputError
 from gapfit.learn.average import WeightedAverage
 from gapfit.learn.base import Learner, Training
@@ -73,14 +73,13 @@ class Stack(Learner):
     def takes(self, kind: type) -> bool:
         return not self.objection(kind)
 
-    def objection(self, kind: type) -> str | None:
+    def objection(self, kind: type[Outcome]) -> str | None:
         """Which of its parts or settings is not made for an outcome of this class, as a message for the user."""
-        noun = "a yes/no outcome" if issubclass(kind, Binary) else "a time-to-event outcome"
         for given, part in zip([*self._given_base(kind), self.meta], [*self._base(kind), self._meta], strict=True):
             if not part.takes(kind):
-                return f"The stack's part {_name(given)!r} cannot learn {noun}. Put another learner in its place."
+                return f"The stack's part {_name(given)!r} cannot learn {kind.noun}. Put another learner in its place."
         if self.search and not issubclass(kind, METRICS[self._tuning.by].outcomes):
-            return f"The stack's tune_by={self.tune_by!r} does not score {noun}. Tune by another, such as 'brier'."
+            return f"The stack's tune_by={self.tune_by!r} does not score {kind.noun}. Tune by another, such as 'brier'."
         return None
 
     def cross_fit(self, training: Training, seed: int) -> CrossFitted:

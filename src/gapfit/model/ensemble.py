@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from gapfit.errors import InputError
-from gapfit.learn import LEARNERS, Blend, Learner, Training
+from gapfit.learn import Blend, Learner, Training
 from gapfit.learn.calibration import CALIBRATIONS, Isotonic, Platt
 from gapfit.model.method import Method, PoolBy
 from gapfit.model.mia import Attributes
@@ -185,10 +185,8 @@ class Trainer:
         return Ensemble(members, strategy.pooling, flagged, strategy.base == "complete-case", None, method.pool_by, mia)
 
 
-def _identity(learner: Learner) -> Hashable:
+def _identity(learner: Learner) -> tuple:
     """Equal for learners that must fit alike: those of one class whose settings are the same plain values."""
     settings = learner.get_params(deep=False).values()
-    is_plain = type(learner) in LEARNERS.values() and all(
-        isinstance(each, str | float | int | None) for each in settings
-    )
-    return (type(learner), *settings) if is_plain else learner
+    is_plain = all(isinstance(each, str | float | int | None) for each in settings)
+    return (type(learner), *settings) if is_plain else (learner,)

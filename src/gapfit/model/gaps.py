@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
+from gapfit.learn.log_odds import clipped_log_odds
 from gapfit.model.ensemble import Imputed
 from gapfit.model.risk_model import RiskModel
 from gapfit.model.sampler import DRAWS
@@ -30,7 +30,7 @@ class Cost:
         # A tree gives many draws the same risk. What one end then cannot leave out passes to the other.
         high = risks[-1 - spare + risks.searchsorted(risks[spare // 2])]
         low = risks[spare - np.count_nonzero(risks > high)]
-        nearest, here = logit(np.clip([min(max(present, low), high), present], 1e-12, 1 - 1e-12))
+        nearest, here = clipped_log_odds([min(max(present, low), high), present])
         return (min(low, present), max(high, present)) if abs(nearest - here) < _NEGLIGIBLE else (low, high)
 
     def chance_of_crossing(self, present: float, threshold: float) -> float:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from sklearn.base import clone
 
-from gapfit.data.outcome import Binary
+from gapfit.data.outcome import Binary, Outcome
 from gapfit.errors import InputError, listing, suggestion
 from gapfit.learn import LEARNERS, Learner, Stack
 from gapfit.learn.calibration import CALIBRATIONS
@@ -66,9 +66,8 @@ class Method:
         tried = spread(combinations(self.search), self.tuning.length)
         return [clone(self.learner).set_params(**settings) for settings in tried]
 
-    def check_outcome(self, kind: type) -> None:
+    def check_outcome(self, kind: type[Outcome]) -> None:
         """Refuse an outcome of a class that the learner, or the metric that tunes it, is not made for."""
-        noun = "a yes/no outcome" if issubclass(kind, Binary) else "a time-to-event outcome"
         if isinstance(self.learner, Stack) and (objection := self.learner.objection(kind)):
             raise InputError(objection)
         if not self.learner.takes(kind):
@@ -76,9 +75,11 @@ class Method:
             given = type(getattr(self.learner, "estimator", self.learner))
             name = next((name for name, learner in LEARNERS.items() if learner is given), given.__name__)
             other = ", or give the follow-up with --time and --horizon" * issubclass(kind, Binary)
-            raise InputError(f"The learner {name!r} cannot learn {noun}. Use one of {listing(able, 20)}{other}.")
+            raise InputError(f"The learner {name!r} cannot learn {kind.noun}. Use one of {listing(able, 20)}{other}.")
         if self.search and not issubclass(kind, METRICS[self.tuning.by].outcomes):
-            raise InputError(f"The metric {self.tuning.by!r} does not score {noun}. Tune by another, such as 'brier'.")
+            raise InputError(
+                f"The metric {self.tuning.by!r} does not score {kind.noun}. Tune by another, such as 'brier'."
+            )
 
     @property
     def complexity(self) -> tuple[int, int]:

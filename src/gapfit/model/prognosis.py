@@ -12,8 +12,8 @@ from gapfit.data.schema import Layout
 from gapfit.impute import MeanImputer
 from gapfit.kernels.cox_fit import fit_cox
 from gapfit.learn import Training
-from gapfit.learn.calibration import floored_log_odds
 from gapfit.learn.cox import Cox
+from gapfit.learn.log_odds import floored_log_odds
 from gapfit.metrics import with_risk_bands
 from gapfit.resample.folds import stratified_folds
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
 from gapfit.learn.calibration import Recalibration
+from gapfit.learn.log_odds import clipped_log_odds
 from gapfit.metrics.calibration import LOGIT_CLIP
 from gapfit.storable import Storable
 
@@ -20,4 +20,4 @@ class Updated(Storable):
 
     def apply(self, risk: np.ndarray) -> np.ndarray:
         risk = self.earlier.apply(risk) if self.earlier else risk
-        return self.line.risk(logit(np.clip(risk, LOGIT_CLIP, 1 - LOGIT_CLIP)))
+        return self.line.risk(clipped_log_odds(risk, LOGIT_CLIP))
