@@ -1,8 +1,8 @@
 """From a study to its result: audit, run what is not yet stored, and analyse."""
 
 import os
-from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -48,12 +48,13 @@ def execute(
 ) -> Result:
     """Run a checked study on its cohorts' tables."""
     study = catalogue.study
-    cohorts = prepare_cohorts(study, frames)
-    check_outcomes(catalogue, [cohort.data for cohort in cohorts])
-    tasks = list(plan_tasks(catalogue, [cohort.data for cohort in cohorts]))
-    if not tasks:
-        raise InputError("No enabled arm applies to these cohorts. Check the arms' 'cohorts' and 'leaks' keys.")
-    manifest = Manifest.of(catalogue, cohorts, tasks)
+    with _on_cores(workers):
+        cohorts = prepare_cohorts(study, frames)
+        check_outcomes(catalogue, [cohort.data for cohort in cohorts])
+        tasks = list(plan_tasks(catalogue, [cohort.data for cohort in cohorts]))
+        if not tasks:
+            raise InputError("No enabled arm applies to these cohorts. Check the arms' 'cohorts' and 'leaks' keys.")
+        manifest = Manifest.of(catalogue, cohorts, tasks)
     folder = free_folder(study.name, manifest) if out is True else None if out is None else Path(out)
     if folder:
         refuse_overwriting(folder, study.data_files)
@@ -65,19 +66,27 @@ def execute(
         running = _run_missing(tasks, cohorts, store, workers, scheduler, "Fitting")
         result = result_of(Stored(manifest, store))
         if isinstance(result, Comparison):
-            recommended = result.verdict.strategy, result.verdict.learner
+            with _on_cores(workers):
+                recommended = result.verdict.strategy, result.verdict.learner
             number = [candidate[:2] for candidate in manifest.candidates].index(recommended)
             later = plan_second_stage(tasks, cohorts[0].data, recommended, number)
             running = _run_missing(later, cohorts, store, workers, scheduler, "Refitting the choice")
             manifest.second_stage = [task.name for task in later]
-            with threadpool_limits(workers), one_blas_thread():
+            with _on_cores(workers):
                 result.refitted, result.store_rows = refit(catalogue, cohorts[0], recommended), store_rows
                 manifest.rule = simplest_rule(catalogue, cohorts[0], result)
         if folder:
             manifest.write(folder)
-            with lending(running):
+            with _on_cores(workers), lending(running):
                 result.write_outputs(folder)
     return result
+
+
+@contextmanager
+def _on_cores(count: int) -> Iterator[None]:
+    """Give this process's own steps that many cores, but BLAS one: on a busy machine its threads only spin."""
+    with threadpool_limits(count), one_blas_thread():
+        yield
 
 
 def _begin(folder: Path, manifest: Manifest) -> None:
