@@ -85,10 +85,12 @@ class CoxSampler:
     ) -> tuple[np.ndarray, np.ndarray]:
         """For each way in which follow-up ends, its log hazard ratios and each row's expected count under them."""
         slopes, expected = np.empty(near.shape), np.empty(self._ended.shape)
+        # With few events a term, a Cox fit exaggerates, and the fit to the imputed table would do so again. This
+        # ridge about cancels the first, and keeps a rare ending finite.
+        penalty = max(len(near) / 2, 1)
         for k, risk_sets in enumerate(self._risk_sets):
             arranged = risk_sets.arrange(design)
-            # The ridge keeps a rare ending finite.
-            fit = risk_sets.fit(arranged, 1.0, near[:, k], _CLOSE_ENOUGH)
+            fit = risk_sets.fit(arranged, penalty, near[:, k], _CLOSE_ENOUGH)
             root = np.linalg.cholesky(fit.information)
             slopes[:, k] = fit.coefficients + np.linalg.solve(root.T, rng.standard_normal(len(root)))
             expected[risk_sets.order, k] = risk_sets.event - risk_sets.residuals(arranged @ slopes[:, k])[1]
