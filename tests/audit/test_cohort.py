@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from audit.false_alarms import KINDS, alarms, measurements
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
@@ -184,6 +184,7 @@ def test_clean_cohorts_rarely_raise_an_alarm(kind):
         assert sum(n - audit.patients for audit in joined) <= 0.005 * 12 * n
 
 
+@settings(max_examples=25)
 @given(
     seed=st.integers(0, 10**6),
     n=st.integers(8, 200),

@@ -12,6 +12,7 @@ from gapfit.api.folders import Folder, report_folder, write_summary
 from gapfit.api.inputs import locate
 from gapfit.api.progress import log, tracked
 from gapfit.audit import Audit, CohortOptions, OpenQuestions
+from gapfit.audit.result import TOGETHER
 from gapfit.data.labels import find_columns, label_key
 from gapfit.data.outcome import COMPETING, Binary, Outcome, Timed
 from gapfit.errors import InputError, suggestion
@@ -142,7 +143,7 @@ def _with_each_cause(audit: Audit) -> Outcome:
 def _describe(name: str, audit: Audit) -> EffectsCohort:
     options = audit.options
     # Nothing is split here; the report says how a patient's rows are treated.
-    messages = [finding.message.partition(" Each patient's rows stay")[0] for finding in audit.findings]
+    messages = [finding.message.removesuffix(TOGETHER).rstrip() for finding in audit.findings]
     return EffectsCohort(
         name=name,
         event=f"{options.outcome} = {', '.join(audit.event_labels)}",

@@ -9,8 +9,10 @@ from gapfit.data.labels import codes_of, with_codes
 from gapfit.data.time_to_event import TimeToEvent
 from gapfit.errors import InputError
 from gapfit.model import RiskModel
+from gapfit.threads import one_blas_thread
 
 
+@one_blas_thread()
 def fit(data: Any, outcome: Any, *, strategy: Any, learner: Any, seed: int = 0, **options: Any) -> RiskModel:
     """Audit a cohort as `compare` does, with its options, and fit one strategy and learner on all of it."""
     audit = locate(data).audit({"outcome": outcome, **options})

@@ -16,6 +16,7 @@ from gapfit.report import write_profile_report
 from gapfit.report.cohort import cohort_drawings
 from gapfit.report.page import Drawings
 from gapfit.report.site_audit import site_tables
+from gapfit.threads import one_blas_thread
 
 _KIND = "profile"
 _FOLLOW_UP = ("horizon", "censored", "competing", "median_follow_up")
@@ -91,6 +92,7 @@ class Profile(Displayed):
         return folder
 
 
+@one_blas_thread()
 def profile(data: Any, outcome: Any = None, *, out: Folder = None, **options: Any) -> Profile:
     """Audit a table or file and describe its gaps. It takes `compare`'s cohort options, and never stops to ask."""
     table = locate(data)

@@ -28,6 +28,7 @@ from gapfit.model.risk_model import Patients
 from gapfit.model.target import Recorded
 from gapfit.report.page import Drawings
 from gapfit.report.validation import validation_drawings, write_validation_report
+from gapfit.threads import one_blas_thread
 
 RECALIBRATED = "recalibrated.gapfit"
 
@@ -144,6 +145,7 @@ class Validation(Displayed):
         return "\n".join(self._sentences)
 
 
+@one_blas_thread()
 def validate(
     model: RiskModel | str | os.PathLike[str],
     data: Any,

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from gapfit.audit.grouping import FEWEST_NAMED
 from gapfit.audit.result import Audit
 from gapfit.audit.small_table import Table
 from gapfit.data.columns import Column
@@ -16,8 +17,6 @@ from gapfit.data.schema import Schema
 from gapfit.data.statuses import spelled
 from gapfit.data.time_to_event import TimeToEvent
 
-FEWEST_DESCRIBED = 5
-"""No figure describes fewer patients than this."""
 _RARER = "(rarer levels)"
 
 
@@ -81,7 +80,7 @@ def _groups(audit: Audit) -> dict[str, np.ndarray]:
 def _shown(members: np.ndarray, patients: np.ndarray) -> np.ndarray:
     """Which groups may be described. The first holds everyone, and the others divide it."""
     sizes = _patients_in(members, patients)
-    return np.append(sizes[0] >= FEWEST_DESCRIBED, ~_too_small(sizes[1:]))
+    return np.append(sizes[0] >= FEWEST_NAMED, ~_too_small(sizes[1:]))
 
 
 def _patients_in(groups: Iterable[np.ndarray], patients: np.ndarray) -> np.ndarray:
@@ -93,8 +92,8 @@ def _too_small(sizes: np.ndarray) -> np.ndarray:
 
     The whole less the shown parts would give the small ones away, so the next smallest joins them if need be.
     """
-    small = sizes < FEWEST_DESCRIBED
-    if 0 < sizes[small].sum() < FEWEST_DESCRIBED and not small.all():
+    small = sizes < FEWEST_NAMED
+    if 0 < sizes[small].sum() < FEWEST_NAMED and not small.all():
         small[np.flatnonzero(~small)[sizes[~small].argmin()]] = True
     return small
 

@@ -1,5 +1,6 @@
 """Values that probably stand for "missing": -999, '?', or a cholesterol of 0."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from gapfit.errors import counted, listing
 
 _NEGATIVE = [-999_999, -99_999, -9999, -999.9, -999, -998, -888, -777, -99.9, -99, -98, -88, -77, -9, -8, -7]
 _POSITIVE = [99, 777, 888, 997, 998, 999, 999.9, 7777, 8888, 9998, 9999, 99_999, 999_999]
+_DIGIT = re.compile(r"\d")
 _MANY_VALUES = 10
 _MOST_NEGATIVES = 10
 _ROWS_AROUND_A_STRAY = 200
@@ -36,6 +38,8 @@ def probable_codes(cells: pd.Series) -> list[Code]:
     if cells.dtype.kind in "fiu":
         return _among_numbers(cells.name, read_numbers(cells)[0])
     if cells.dtype.kind != "O":
+        return []
+    if not any(_DIGIT.search(str(value)) or label_key(value) in GAP_MARKS for value in pd.factorize(cells)[1]):
         return []
     counts = cells.value_counts()
     counts = counts[counts > 0]

@@ -35,12 +35,12 @@ def duplicate_sets(values: np.ndarray) -> np.ndarray:
     # Nor must any one column: a visit number, a time, a corrected cell.
     fine = codes.max(axis=0) >= FINE_VALUES
     for used, total, exact in zip(views, sums, list(links), strict=True):
-        _, first, rows = np.unique(total, return_index=True, return_inverse=True)
-        distinct = codes[first], values[first]
+        first, rows = _distinct(total)
+        distinct, found = (np.asfortranarray(codes[first]), np.asfortranarray(values[first])), shared(exact)[1]
         for j in np.flatnonzero(used):
             rest = used & (np.arange(len(used)) != j)
             if (fine & rest).sum() >= _MEASUREMENTS:
-                links.append(_copies(*distinct, rest, total[first] - marks[first, j], shared(exact)[1])[rows])
+                links.append(_copies(*distinct, rest, total[first] - marks[first, j], found)[rows])
     return joined(len(values), links)
 
 
@@ -48,13 +48,24 @@ def _copies(
     codes: np.ndarray, values: np.ndarray, used: np.ndarray, sums: np.ndarray, exact: int | None = None
 ) -> np.ndarray:
     """A number shared by rows that agree on the `used` columns beyond chance, and -1 for the rest."""
-    _, first, sets, sizes = np.unique(sums, return_index=True, return_inverse=True, return_counts=True)
+    if np.diff(np.sort(sums)).all():
+        return np.full(len(values), -1)
+    first, sets = _distinct(sums)
+    sizes = np.bincount(sets)
     # A crowd of identical rows is a kind of patient, such as "nothing abnormal".
     repeated = np.flatnonzero((sizes > 1) & (sizes <= max(_MOST_COPIES, 4 * np.median(sizes))))
     if len(repeated) and len(first) > 2:
-        patterns, numbers = codes[first][:, used], values[first][:, used]
+        patterns, numbers = (each.T[used].take(first, axis=1).T for each in (codes, values))
         return np.where(np.isin(sets, _beyond_chance(patterns, numbers, repeated, exact)), sets, -1)
     return np.full(len(values), -1)
+
+
+def _distinct(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A row that has each distinct sum, and each row's place among those."""
+    distinct, sets = np.unique(sums, return_inverse=True)
+    rows = np.empty(len(distinct), dtype=np.intp)
+    rows[sets] = np.arange(len(sets))
+    return rows, sets
 
 
 def _beyond_chance(patterns: np.ndarray, numbers: np.ndarray, repeated: np.ndarray, exact: int | None) -> np.ndarray:
@@ -64,19 +75,28 @@ def _beyond_chance(patterns: np.ndarray, numbers: np.ndarray, repeated: np.ndarr
     another try, so more is asked.
     """
     tolerated = _FALSE_SHARE / (1 if exact is None else 10 * patterns.shape[1])
-    own = _not_derived(numbers, patterns.max(axis=0))
-    patterns, seen = patterns[:, own], ~np.isnan(numbers[:, own])
-    counts = np.column_stack([np.bincount(column)[column[repeated]] for column in patterns.T])
+    seen = ~np.isnan(numbers)
+    tallies = [np.bincount(column) for column in patterns.T]
+    counts = np.column_stack([tally[column[repeated]] for tally, column in zip(tallies, patterns.T, strict=True)])
     # A shared gap is no surprise.
-    observed = seen[repeated]
-    surprise = np.log(seen.sum(axis=0).clip(1) / counts) * _new_information(patterns, seen) * observed
-    # As in a false discovery rate: where hundreds of rows are copies, one more is less of a surprise.
-    order = np.argsort(-surprise.sum(axis=1))
-    chance_pairs = _pairs(np.array([len(patterns)])) * np.exp(-surprise.sum(axis=1)[order])
-    passing = np.flatnonzero(chance_pairs <= tolerated * (np.arange(1, len(order) + 1) + (exact or 0)))
-    order = order[: passing.max(initial=-1) + 1]
+    rarity = np.log(seen.sum(axis=0).clip(1) / counts) * seen[repeated]
 
-    fine = np.array([len(np.unique(column)) > FINE_VALUES for column in patterns.T])
+    def too_rare(surprise: np.ndarray) -> np.ndarray:
+        # As in a false discovery rate: where hundreds of rows are copies, one more is less of a surprise.
+        order = np.argsort(-surprise.sum(axis=1))
+        chance_pairs = _pairs(np.array([len(patterns)])) * np.exp(-surprise.sum(axis=1)[order])
+        passing = np.flatnonzero(chance_pairs <= tolerated * (np.arange(1, len(order) + 1) + (exact or 0)))
+        return order[: passing.max(initial=-1) + 1]
+
+    # Allowing for related columns is slow, and can only lessen the surprise.
+    if not len(too_rare(rarity)):
+        return repeated[:0]
+    own = _not_derived(numbers, patterns.max(axis=0))
+    patterns, observed = patterns[:, own], seen[repeated][:, own]
+    surprise = rarity[:, own] * _new_information(patterns, seen[:, own])
+    order = too_rare(surprise)
+
+    fine = np.array([np.count_nonzero(tallies[j]) > FINE_VALUES for j in own])
     measured = (observed[order] & fine).sum(axis=1) >= _MEASUREMENTS
     if exact is not None:
         return repeated[order[measured]]

@@ -17,7 +17,7 @@ from gapfit.errors import InputError
 
 NOT_RECORDED, RARER = "(not recorded)", "(rarer values)"
 FEWEST_NAMED = 5
-"""A value that fewer patients share is pooled with others, since its figures would describe individuals."""
+"""No figure describes fewer patients than this. A value that fewer share is pooled with others."""
 
 _MOST_SUBGROUPS = 12
 _MOST_NUMBERS = 6

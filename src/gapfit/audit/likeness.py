@@ -21,8 +21,14 @@ _BITS = 2.0
 _BITS_OF_A_CATEGORY = 0.5
 
 
+def repeats_like_an_id(keys: np.ndarray) -> bool:
+    """Whether enough keys repeat to judge by, and none so often as a category's would."""
+    sizes = np.bincount(keys[keys >= 0])
+    return bool((sizes > 1).sum() >= _FEWEST_GROUPS and sizes.max() <= _LARGEST_SHARE * sizes.sum())
+
+
 class Likeness:
-    """The predictors of some rows, against which any column can be tried as a patient's ID."""
+    """The predictors of some rows, against which any column that `repeats_like_an_id` can be tried as one."""
 
     def __init__(self, columns: list[Column], values: np.ndarray) -> None:
         self.names = [column.name for column in columns]
@@ -41,8 +47,6 @@ class Likeness:
         Less is asked of a column that `is_label`, since no predictor is lost by a mistake.
         """
         sizes = np.bincount(keys[keys >= 0])
-        if (sizes > 1).sum() < _FEWEST_GROUPS or sizes.max() > _LARGEST_SHARE * sizes.sum():
-            return 0.0
         order = self.shuffled[np.argsort(keys[self.shuffled], kind="stable")]
         order = order[keys[order] >= 0]
         # Agreeing on the site shows a trait of the site, such as its beds, as well as it shows a patient.

@@ -95,6 +95,10 @@ class CohortOptions(BaseModel):
         elif self.outcome is None:
             raise InputError("--time needs the status in which follow-up ended. Name its column with --outcome.")
 
+    def confirms(self, column: Hashable) -> bool:
+        """Whether every question about the column is answered by keeping it as it is."""
+        return self.keep_all or column in self.keep
+
     def with_missing(self, column: Any, codes: Iterable[Any]) -> "CohortOptions":
         """These options, with more of one column's values declared missing."""
         merged = list(dict.fromkeys([*self.missing.get(column, []), *codes]))

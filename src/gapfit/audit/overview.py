@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapfit.audit.by_status import FEWEST_DESCRIBED, ByStatus, describe_by_status
-from gapfit.audit.grouping import BySite
+from gapfit.audit.by_status import ByStatus, describe_by_status
+from gapfit.audit.grouping import FEWEST_NAMED, BySite
 from gapfit.audit.missingness import Missingness, profile_missingness
 from gapfit.audit.options import Label
 from gapfit.audit.result import Audit, Finding, Question
@@ -87,7 +87,7 @@ def _describe(schema: Schema, values: np.ndarray) -> pd.DataFrame:
     for column, cells in zip(schema.columns, values.T, strict=True):
         seen = cells[~np.isnan(cells)]
         row = {"column": column.name, "kind": column.kind, "observed": len(seen)}
-        if len(seen) < FEWEST_DESCRIBED:
+        if len(seen) < FEWEST_NAMED:
             rows.append(row)
         elif column.levels:
             counts = np.bincount(seen.astype(int))

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from gapfit.audit.duplicates import duplicate_sets
-from gapfit.audit.likeness import Likeness
+from gapfit.audit.likeness import Likeness, repeats_like_an_id
 from gapfit.audit.links import joined, keys_of, shared
 from gapfit.audit.options import CohortOptions
-from gapfit.audit.result import Finding
+from gapfit.audit.result import TOGETHER, Finding
 from gapfit.audit.unusable import examine, is_running_number, padded_numbers
 from gapfit.data.column_meanings import (
     names_a_measurement,
@@ -23,7 +23,6 @@ from gapfit.data.columns import Column, read_numbers
 from gapfit.errors import InputError, counted
 
 _MOST_VISITS = 10
-_TOGETHER = "Each patient's rows stay on one side of every split."
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ def find_patients(
         if rows:
             message = (
                 f"{rows:,} rows agree with another on every predictor, or on all but one, beyond plausible chance, "
-                f"and were taken as copies of {counted(patients, 'patient')}. {_TOGETHER}"
+                f"and were taken as copies of {counted(patients, 'patient')}. {TOGETHER}"
             )
             findings.append(Finding("duplicates", None, message))
     groups = joined(len(table), links)
@@ -134,13 +133,16 @@ def _hidden_key(
         return []
     # Among rows already known to be one patient's, any measurement would look like an ID.
     rows = np.unique(groups, return_index=True)[1]
+    labels = ("identifier", "many_levels", "free_text")
+    tried = {
+        name: keys_of(table[name])[rows] for name, kind in kinds.items() if kind in (*labels, "integer", "nominal")
+    }
+    if not (tried := {name: keys for name, keys in tried.items() if repeats_like_an_id(keys)}):
+        return []
     likeness, found = Likeness(columns, values[rows]), {}
-    for name, kind in kinds.items():
-        is_label = kind in ("identifier", "many_levels", "free_text")
-        if is_label or kind in ("integer", "nominal"):
-            keys = keys_of(table[name].iloc[rows])
-            if bits := likeness.evidence(name, keys, is_label):
-                found[name] = (not names_a_measurement(name), is_label, bits)
+    for name, keys in tried.items():
+        if bits := likeness.evidence(name, keys, kinds[name] in labels):
+            found[name] = (not names_a_measurement(name), kinds[name] in labels, bits)
     return [max(found, key=found.__getitem__)] if found else []
 
 
@@ -165,5 +167,5 @@ def _best_id(table: pd.DataFrame, labels: list[Hashable], keys: list[Hashable]) 
 
 def _repeats(name: Hashable, keys: np.ndarray, why: str) -> Finding:
     rows, patients = shared(keys)
-    message = f"Column {name!r} repeats: {rows:,} rows belong to {counted(patients, 'patient')}.{why} {_TOGETHER}"
+    message = f"Column {name!r} repeats: {rows:,} rows belong to {counted(patients, 'patient')}.{why} {TOGETHER}"
     return Finding("repeated_id", name, message)

@@ -36,6 +36,9 @@ FindingKind = Literal[
 ]
 QuestionKind = Literal["leak_values", "leak_missingness", "leak_name", "missing_code", "padded"]
 
+TOGETHER = "Each patient's rows stay on one side of every split."
+"""Ends each finding that joins rows."""
+
 _LEFT_OUT = {"dropped", "site", "identifier", "free_text", "many_levels", "date", "constant", "empty"}
 
 

@@ -72,13 +72,13 @@ def standard_error(area: float, event: np.ndarray) -> float:
     return float(np.sqrt(max(area * (1 - area) + spread, 0.0) / (few * many)))
 
 
-def strength_table(columns: list[Column], observed: np.ndarray, strengths: list[Strength]) -> pd.DataFrame:
+def strength_table(columns: list[Column], observed: list[int], strengths: list[Strength]) -> pd.DataFrame:
     """A row per predictor, strongest first."""
     areas = np.array([(each.by_values, each.by_missingness) for each in strengths]).reshape(-1, 2)
     table = pd.DataFrame(
         {
             "column": pd.Series([column.name for column in columns], dtype=object),
-            "observed": observed,
+            "observed": np.array(observed, dtype=np.int64),
             "auroc_values": areas[:, 0],
             "auroc_missingness": areas[:, 1],
         }

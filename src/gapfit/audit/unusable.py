@@ -20,6 +20,7 @@ from gapfit.data.notation import are_codes
 
 _MOST_LEVELS = 100
 _FEW_LEVELS = 10
+_PADDED_OR_LONG = re.compile(r"0\d|\d{16}")
 _TICKS = ("", "x", "checked", "present", "positive")
 
 
@@ -78,6 +79,8 @@ def padded_numbers(cells: pd.Series) -> pd.Series | None:
     """
     if cells.dtype.kind != "O" or isinstance(cells.dtype, pd.CategoricalDtype) or is_identifier_name(cells.name):
         return None
+    if not any(_PADDED_OR_LONG.search(str(value)) for value in cells.unique()):
+        return None
     counts = cells.dropna().astype(str).str.strip().value_counts()
     if not are_codes(counts.index.tolist(), counts.to_numpy(int)):
         return None
@@ -93,7 +96,8 @@ def padded_numbers(cells: pd.Series) -> pd.Series | None:
 
 def _doubt(cells: pd.Series) -> tuple[FindingKind, str] | None:
     """What can be told without reading the cells as numbers, which an ID such as 'A12' would fail."""
-    distinct = cells.dropna().unique()
+    distinct = cells.unique()
+    distinct = distinct[~pd.isna(distinct)]
     if len(distinct) == 0:
         return "empty", "has no value"
     if names_an_index(cells.name) or (len(distinct) > 2 and is_identifier_name(cells.name)):
@@ -115,9 +119,10 @@ def _doubt_once_learned(cells: pd.Series, column: Column) -> tuple[FindingKind, 
         return "identifier", "numbers the rows"
     if column.kind not in ("text", "nominal", "binary") or cells.dtype.kind != "O":
         return None
-    counts = cells.value_counts()
-    counts = counts[counts > 0]
-    distinct, unrepeated = counts.index.to_numpy(object), (counts == 1).mean()
+    tally = cells.value_counts()
+    used = tally.to_numpy(int) > 0
+    distinct, counts = tally.index.to_numpy(object)[used], tally.to_numpy(int)[used]
+    unrepeated = (counts == 1).mean()
     if unrepeated > 0.5 and _mostly(distinct, r"\S+(?:\s+\S+){3,}", share=0.5):
         return "free_text", "is free text"
     if column.kind == "text" or (unrepeated == 1 and len(counts) < len(cells) / 2):
