@@ -5,7 +5,7 @@ limit it. BLAS is meanwhile held to one thread, since its rounding depends on th
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -17,7 +17,7 @@ import numpy as np
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MANY_CELLS = 30_000
+_MANY_CELLS = 60_000
 """In a smaller table, a step is so short that threads would mostly wait for the interpreter."""
 _MOST_CELLS_AT_ONCE = 60_000_000
 _MOST_THREADS = 16
@@ -43,19 +43,21 @@ class _Cores:
         self._lock, self._users = Lock(), 0
 
     @contextmanager
-    def taken(self) -> Iterator[Semaphore]:
+    def taken(self) -> Iterator["_Cores"]:
         with self._lock:
             if not self._users:
                 pools, cores = _libraries()
-                self._idle = Semaphore(min([cores, *(pool.num_threads or cores for pool in pools.lib_controllers)]) - 1)
+                self.idle = Semaphore(min([cores, *(pool.num_threads or cores for pool in pools.lib_controllers)]) - 1)
                 self._limit = pools.limit(limits=1, user_api="blas")
+                self.pool = ThreadPoolExecutor(cores + _MOST_THREADS)
             self._users += 1
         try:
-            yield self._idle
+            yield self
         finally:
             with self._lock:
                 self._users -= 1
                 if not self._users:
+                    self.pool.shutdown(wait=False)
                     self._limit.restore_original_limits()
 
 
@@ -63,7 +65,7 @@ one_blas_thread = _Cores().taken
 """Within this context BLAS has one thread, and `in_threads` has those that BLAS had."""
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item], cells: int = MANY_CELLS) -> list[Result]:
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item], cells: int = _MANY_CELLS) -> list[Result]:
     """`[work(item) for item in items]`, with the help of any idle cores.
 
     Each item works on a table of so many `cells`: a small one gets no help, and of huge ones few are in memory at
@@ -72,10 +74,10 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], cells: int
     interrupted = _interrupted.get()
     if interrupted and interrupted.is_set():
         raise KeyboardInterrupt
-    if cells < MANY_CELLS:
+    if cells < _MANY_CELLS:
         return [work(item) for item in items]
-    with one_blas_thread() as idle:
-        return _Job(work, items, idle, interrupted or Event()).run(min(_MOST_CELLS_AT_ONCE // cells, _MOST_THREADS))
+    with one_blas_thread() as cores:
+        return _Job(work, items, cores, interrupted or Event()).run(min(_MOST_CELLS_AT_ONCE // cells, _MOST_THREADS))
 
 
 def in_blocks(work: Callable[[slice], Result], rows: int, size: int = _BLOCK_ROWS) -> list[Result]:
@@ -95,37 +97,41 @@ def joined(work: Callable[[slice], np.ndarray], rows: int, size: int = _BLOCK_RO
 class _Job:
     """The caller works through the items, and before each starts a helper if a core is idle."""
 
-    def __init__(self, work: Callable[[Any], Any], items: Iterable[Any], idle: Semaphore, interrupted: Event) -> None:
-        self._work, self._items, self._idle, self._interrupted = work, enumerate(items), idle, interrupted
-        self._lock = Lock()
+    def __init__(self, work: Callable[[Any], Any], items: Iterable[Any], cores: _Cores, interrupted: Event) -> None:
+        self._work, self._items, self._interrupted = work, enumerate(items), interrupted
+        self._idle, self._pool, self._lock = cores.idle, cores.pool, Lock()
         self._results: dict[int, Any] = {}
         self._errors: dict[int, Exception] = {}
 
     def run(self, at_once: int) -> list[Any]:
-        helpers: list[Any] = []
-        with ThreadPoolExecutor(_MOST_THREADS) as pool:
-            try:
-                while entry := self._next():
-                    while len(helpers) + 1 < at_once and self._idle.acquire(blocking=False):
-                        helpers.append(pool.submit(copy_context().run, self._help))
-                    self._do(*entry)
-                if helpers:
-                    self._await(helpers)
-            except KeyboardInterrupt:
-                self._interrupted.set()
-                raise
+        helpers: list[Future[None]] = []
+        try:
+            while entry := self._next():
+                while len(helpers) + 1 < at_once and self._idle.acquire(blocking=False):
+                    helpers.append(self._pool.submit(copy_context().run, self._help))
+                self._do(*entry)
+            self._await(helpers)
+        except KeyboardInterrupt:
+            self._interrupted.set()
+            wait([helper for helper in helpers if not helper.cancelled()])
+            raise
         if self._errors:
             raise self._errors[min(self._errors)]
         return [self._results[place] for place in range(len(self._results))]
 
-    def _await(self, helpers: list[Any]) -> None:
-        """Meanwhile this thread's core is idle, and theirs to use."""
-        self._idle.release()
-        try:
-            for helper in helpers:
+    def _await(self, helpers: list[Future[None]]) -> None:
+        for helper in helpers:
+            if helper.cancel():
+                self._idle.release()
+            elif helper.done():
                 helper.result()
-        finally:
-            self._idle.acquire()
+            else:
+                # Meanwhile this thread's core is idle, and the helper's to use.
+                self._idle.release()
+                try:
+                    helper.result()
+                finally:
+                    self._idle.acquire()
 
     def _help(self) -> None:
         _interrupted.set(self._interrupted)

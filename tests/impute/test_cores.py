@@ -23,9 +23,10 @@ IMPUTERS = {
     "columnwise": ColumnwiseImputer(method=make_imputer("mice", sweeps=1), m=2),
     "knn": quick_imputer("knn"),
     "gower": quick_imputer("gower", m=2),
-    "auto": quick_imputer("auto", max_rows=500),
-    "pso-stack": quick_imputer("pso-stack", max_rows=500, search="none", base_learners=2),
+    "auto": quick_imputer("auto", max_rows=1000),
+    "pso-stack": quick_imputer("pso-stack", max_rows=1000, search="none", candidates="xgboost,ridge"),
 }
+SOME_ROWS = {"knn": 4000, "gower": 4000, "missforest": 6000, "auto": 1200, "pso-stack": 1200}
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def table():
 @pytest.mark.parametrize("name", IMPUTERS)
 def test_more_cores_change_no_bit(name, table, monkeypatch):
     values, layout = table
-    values = values[: 5_000 if name in ("knn", "gower", "auto", "pso-stack") else None]
+    values = values[: SOME_ROWS.get(name)]
     pools, help_with, helped = threads._libraries()[0], threads._Job._help, []
     monkeypatch.setattr(threads, "_libraries", lambda: (pools, 3))
     monkeypatch.setattr(threads._Job, "_help", lambda job: (helped.append(job), help_with(job)))

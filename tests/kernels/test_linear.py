@@ -114,3 +114,13 @@ def test_a_wide_tables_regression_is_the_ridge_fit_on_the_terms_that_it_chose():
     assert len(used) == 100
     assert 241 in used
     np.testing.assert_allclose(mean[used], np.linalg.solve(part.T @ part + ridge, part.T @ values[50:, 7]), atol=1e-9)
+
+
+@pytest.mark.parametrize("slope", [1, 40])
+def test_a_long_table_fitted_in_blocks_from_a_sample_reaches_scikit_learns_answer(slope):
+    rng = np.random.default_rng(0)
+    design = np.c_[np.ones(20_000), rng.normal(size=(20_000, 2)), np.arange(20_000) % 800 == 3]
+    event, found = rng.logistic(size=20_000) < design @ [-2, slope, 0.5, 1], np.zeros(4)
+    fit_logistic(design, event, np.zeros(20_000), 0.01, 1e-10, np.zeros(4), found)
+    theirs = LogisticRegression(C=100, solver="newton-cholesky", tol=1e-12).fit(design[:, 1:], event)
+    np.testing.assert_allclose(found, np.append(theirs.intercept_, theirs.coef_), atol=1e-5)

@@ -16,6 +16,7 @@ from gapfit.threads import in_blocks
 
 _BLOCK = 256
 _MOST_STEPS = 60
+_THINNING, _MANY_ROWS, _ROWS_A_TERM = 8, 4_000, 80
 _NO_WEIGHTS = np.empty(0)
 
 
@@ -177,6 +178,8 @@ def fit_logistic(
     Returns `normals` recast as a deviation drawn from the posterior's normal approximation, and the slopes'
     effective degrees of freedom. `events` is boolean, and holds both values. A row counts `weights` times.
     """
+    if weights is None and len(design) >= max(_MANY_ROWS, _ROWS_A_TERM * len(coefficients)):
+        _start_on_a_sample(design, events, offset, penalty, coefficients)
     weights = _NO_WEIGHTS if weights is None else weights
 
     def sums(rows: slice) -> np.ndarray:
@@ -193,6 +196,17 @@ def fit_logistic(
         if gain < tolerance:
             break
     return spread, freedom
+
+
+def _start_on_a_sample(
+    design: np.ndarray, events: np.ndarray, offset: np.ndarray, penalty: float, coefficients: np.ndarray
+) -> None:
+    """From slopes of zero, take the first steps on a few of the rows. A ridge keeps them tame if those separate."""
+    if not coefficients[1:].any() and 0 < events[::_THINNING].mean() < 1:
+        design, events, offset = (each[::_THINNING].copy() for each in (design, events, offset))
+        fit_logistic(
+            design, events, offset, max(penalty / _THINNING, 1.0), 1.0, np.zeros(len(coefficients)), coefficients
+        )
 
 
 @kernel

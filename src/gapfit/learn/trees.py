@@ -11,10 +11,10 @@ from gapfit.errors import InputError
 from gapfit.kernels.trees import MOST_COLUMNS, MOST_EDGES, grow_forest, tally_leaves, write_bins
 from gapfit.seeds import derive_seed
 from gapfit.storable import Storable, require, require_indices
-from gapfit.threads import MANY_CELLS, in_blocks, in_threads
+from gapfit.threads import in_blocks, in_threads
 
 MOST_NODES = 1_000_000_000
-_MOST_BATCHES = 16
+_MOST_BATCHES, _CELLS_FOR_BATCHES = 16, 15_000
 _ROWS_A_BATCH = 10_000
 """Summed over its trees: some milliseconds' work."""
 _ROWS_A_WALK = 2_000
@@ -152,7 +152,7 @@ def grow_trees(
 def _batches(trees: int, rows: int, columns: int, seed: int) -> list[tuple[int, int]]:
     """The number of trees and the seed of each part of a forest that a thread can grow alone."""
     count = min(trees, trees * rows // _ROWS_A_BATCH, _MOST_BATCHES) // 2 * 2
-    if not count or rows * columns < MANY_CELLS // 2:
+    if not count or rows * columns < _CELLS_FOR_BATCHES:
         return [(trees, seed)]
     return [((trees + batch) // count, derive_seed(seed, batch)) for batch in range(count)]
 
