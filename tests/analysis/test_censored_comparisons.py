@@ -10,7 +10,8 @@ from scipy.special import expit
 from simulated_comparisons import CANDIDATES, cross_validate, draw_cohort, follow, judge_analysis, simulate_comparison
 
 import gapfit
-from gapfit.analysis import analyse_comparison, curves
+from gapfit.analysis import curves
+from gapfit.analysis.comparison import analyse_comparison
 from gapfit.analysis.follow_up import censoring_cautions
 from gapfit.data.outcome import Timed
 from gapfit.data.schema import Layout

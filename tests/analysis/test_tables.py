@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from simulated_comparisons import CANDIDATES, follow, simulate_comparison
 
-from gapfit.analysis import MARGIN, analyse_comparison, curves
+from gapfit.analysis import curves
+from gapfit.analysis.choice import MARGIN
+from gapfit.analysis.comparison import analyse_comparison
 from gapfit.data.outcome import Binary
 from gapfit.errors import InputError
 from gapfit.metrics import METRICS, null_brier, observed_risk

@@ -12,10 +12,11 @@ import pytest
 from playwright.sync_api import sync_playwright
 from scipy.special import expit
 
-from gapfit.analysis import analyse_comparison
+from gapfit.analysis.comparison import analyse_comparison
 from gapfit.audit import CohortOptions, Overview, audit_cohort
 from gapfit.data.reading import read_table
-from gapfit.report import RunFacts, write_comparison_report, write_profile_report
+from gapfit.report.cohort import write_profile_report
+from gapfit.report.comparison import RunFacts, write_comparison_report
 from gapfit.study.held_out import Candidate, HeldOut
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

@@ -10,7 +10,7 @@ from analysis.simulation.small_studies import GAPS, censored, every_arm, planted
 from report.test_browser import OVERFLOW, TEXT_OUTSIDE_FIGURE
 from report.test_browser import test_the_page_stands_alone_and_fits_desktop_and_phone as check_page
 
-from gapfit.report import write_simulation_report
+from gapfit.report.simulation import write_simulation_report
 
 MARKUP = '<b class="injected">$\\frac$ {{ 7*7 }}\n' + "W" * 40
 PLAIN = {"strategies": ["mean", "median", "mice"], "learners": ["logistic"]}

@@ -19,8 +19,8 @@ from gapfit.study.checks import check_outcomes
 from gapfit.study.cluster import run_on_cluster
 from gapfit.study.cohorts import Prepared, prepare_cohorts
 from gapfit.study.entries import Catalogue
-from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
-from gapfit.study.manifest import MANIFEST, Manifest
+from gapfit.study.folder import MANIFEST, free_folder, locked, obstacle, refuse_overwriting
+from gapfit.study.manifest import Manifest
 from gapfit.study.runner import run_locally, workers_for
 from gapfit.study.second_stage import plan_second_stage
 from gapfit.study.store import Store, Stored

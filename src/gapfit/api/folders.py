@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gapfit.data.writing import write_atomically
-from gapfit.study.folder import free_folder, locked, obstacle, refuse_overwriting
-from gapfit.study.manifest import FORMAT_VERSION
+from gapfit.study.folder import FORMAT_VERSION, free_folder, locked, obstacle, refuse_overwriting
 
 Folder = str | os.PathLike[str] | None
 """None asks for a new one in the working folder, named after the cohort."""

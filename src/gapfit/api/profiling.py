@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from gapfit.analysis.manuscript import CohortSize, cohort_size, table_one
+from gapfit.analysis.manuscript.size import CohortSize, cohort_size
+from gapfit.analysis.manuscript.table_one import table_one
 from gapfit.api.display import Displayed, Shown
 from gapfit.api.folders import Folder, report_folder, write_summary
 from gapfit.api.inputs import locate
 from gapfit.audit import Finding, Overview, Question
 from gapfit.errors import counted
-from gapfit.report import write_profile_report
-from gapfit.report.cohort import cohort_drawings
+from gapfit.report.cohort import cohort_drawings, write_profile_report
 from gapfit.report.page import Drawings
 from gapfit.report.site_audit import site_tables
 from gapfit.threads import one_blas_thread

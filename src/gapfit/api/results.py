@@ -8,23 +8,24 @@ from typing import Any
 
 import pandas as pd
 
-from gapfit.analysis import ComparisonAnalysis, Verdict, analyse_comparison
-from gapfit.analysis.manuscript import CohortSize, Facts, Manuscript, size_for_verdict, write_up
+from gapfit.analysis.comparison import ComparisonAnalysis, analyse_comparison
+from gapfit.analysis.manuscript.assembly import Manuscript, size_for_verdict, write_up
+from gapfit.analysis.manuscript.facts import Facts
+from gapfit.analysis.manuscript.size import CohortSize
 from gapfit.analysis.refits import NO_REFITS, RefitAnalysis, analyse_refits
 from gapfit.analysis.sites import Sites
+from gapfit.analysis.verdict import Verdict
 from gapfit.api.display import Displayed, Shown
 from gapfit.api.folders import write_summary
 from gapfit.api.progress import log
 from gapfit.data.writing import write_atomically, write_csv
 from gapfit.errors import InputError
 from gapfit.model import RiskModel, load
-from gapfit.report import RunFacts, write_comparison_report
-from gapfit.report.comparison import comparison_drawings
+from gapfit.report.comparison import RunFacts, comparison_drawings, write_comparison_report
 from gapfit.report.page import Drawings
 from gapfit.report.site_audit import site_tables
-from gapfit.study.folder import locked, obstacle, refuse_overwriting
+from gapfit.study.folder import MANIFEST, locked, obstacle, refuse_overwriting
 from gapfit.study.held_out import HeldOut, gather_held_out
-from gapfit.study.manifest import MANIFEST
 from gapfit.study.second_stage import gather_refits
 from gapfit.study.store import Store, Stored
 

@@ -9,9 +9,8 @@ import pandas as pd
 from gapfit.analysis.simulation import SimulationAnalysis, analyse_simulation
 from gapfit.api.display import Displayed, Shown
 from gapfit.api.results import Result
-from gapfit.report import write_simulation_report
 from gapfit.report.page import Drawings
-from gapfit.report.simulation import simulation_drawings
+from gapfit.report.simulation import simulation_drawings, write_simulation_report
 
 
 class Simulation(Result, Displayed):

@@ -12,8 +12,8 @@ from gapfit.errors import InputError, suggestion
 from gapfit.study.checks import check_analysis, check_study
 from gapfit.study.entries import Catalogue
 from gapfit.study.files import read_study
-from gapfit.study.folder import locked
-from gapfit.study.manifest import MANIFEST, Manifest
+from gapfit.study.folder import MANIFEST, locked
+from gapfit.study.manifest import Manifest
 from gapfit.study.runner import count_workers
 from gapfit.study.spec import Study
 from gapfit.study.store import Store, Stored

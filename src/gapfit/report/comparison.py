@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from gapfit.analysis import MARGIN, ComparisonAnalysis
-from gapfit.analysis.manuscript import Manuscript
+from gapfit.analysis.choice import MARGIN
+from gapfit.analysis.comparison import ComparisonAnalysis
+from gapfit.analysis.manuscript.assembly import Manuscript
 from gapfit.analysis.refits import NO_REFITS, RefitAnalysis
 from gapfit.analysis.subgroups import MARGINS
 from gapfit.audit import Overview

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from gapfit.analysis import ComparisonAnalysis
+from gapfit.analysis.comparison import ComparisonAnalysis
 from gapfit.analysis.groups import miscalibration
 from gapfit.report import canvas
 from gapfit.report.canvas import BLUE, GREY, GUIDE

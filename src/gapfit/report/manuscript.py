@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gapfit.analysis.manuscript import Manuscript
+from gapfit.analysis.manuscript.assembly import Manuscript
 from gapfit.data.writing import csv_text, write_atomically
 from gapfit.report.cohort import size_tables
 from gapfit.study.edited import keep_edited

@@ -1,17 +1,24 @@
 """Output folders: one study each, one run at a time, and never over files that are not that study's own."""
 
+from __future__ import annotations
+
 import itertools
 import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from gapfit.errors import InputError
-from gapfit.study.manifest import MANIFEST, Manifest
 
+if TYPE_CHECKING:
+    from gapfit.study.manifest import Manifest
+
+FORMAT_VERSION = 1
+MANIFEST = Path("predictions", "manifest.json")
 OUTPUTS = (
     *("report.html", "summary.json", "records.csv", "study.toml", "model.gapfit", "tables.xlsx"),
     *("tables", "figures", "manuscript"),
@@ -33,7 +40,7 @@ def obstacle(folder: Path, manifest: Manifest | None, kind: str = "profile") -> 
 
 
 def _conflict(folder: Path, manifest: Manifest) -> str | None:
-    held = Manifest.read(folder)
+    held = manifest.read(folder)
     key, repeats = held.difference(manifest), held.study.splits.repeats
     if key is None:
         is_longer = repeats > manifest.study.splits.repeats and (folder / "records.csv").exists()

@@ -21,12 +21,10 @@ from gapfit.errors import InputError
 from gapfit.study.cohorts import Prepared
 from gapfit.study.entries import REFERENCE, Catalogue, Entry, with_defaults
 from gapfit.study.files import write_study
+from gapfit.study.folder import FORMAT_VERSION, MANIFEST
 from gapfit.study.review import review_cohort
 from gapfit.study.spec import Study
 from gapfit.study.tasks import Task
-
-FORMAT_VERSION = 1
-MANIFEST = Path("predictions", "manifest.json")
 
 _PACKAGES = ("gapfit", "numpy", "pandas", "scipy", "scikit-learn", "numba", "xgboost", "xgboost-cpu")
 

@@ -6,11 +6,9 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from gapfit.analysis.verdict import Verdict
 from gapfit.audit import Overview
 from gapfit.errors import counted
 from gapfit.stats import sample_size as riley
-from gapfit.study.held_out import HeldOut
 
 CRITERIA = {
     "shrinkage": f"Coefficients need shrinking by at most {1 - riley.SHRINKAGE:.0%}",
@@ -77,13 +75,3 @@ def cohort_size(overview: Overview, r2: float = np.nan, indicators: int = 0) -> 
             rows.append((basis, assumed, largest, *sizes, max(sizes)))
     table = pd.DataFrame(rows, columns=["basis", "cox_snell_r2", "largest_r2", *CRITERIA, "needed"])
     return CohortSize(overview.patients, parameters, indicators, share * overview.patients / parameters, table)
-
-
-def size_for_verdict(overview: Overview, held_out: HeldOut, verdict: Verdict) -> CohortSize | None:
-    """The criteria for the recommended candidate. One that is not useful has no performance to plan on."""
-    if not verdict.useful:
-        return cohort_size(overview)
-    chosen = [(each.strategy, each.learner) for each in held_out.candidates].index((verdict.strategy, verdict.learner))
-    r2 = np.mean([riley.cox_snell_r2(held_out.outcome, risk) for risk in held_out.risks[chosen]])
-    with_gaps = int((overview.missingness.by_column["missing"] > 0).sum())
-    return cohort_size(overview, float(r2), with_gaps * ("indicator" in verdict.strategy.split("+")))
