@@ -1,10 +1,7 @@
 """From imputed training rows to fitted learners. A study and a RiskModel both fit through here."""
 
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from time import thread_time
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -12,6 +9,7 @@ from sklearn.base import clone
 from gapfit.errors import InputError
 from gapfit.learn import Blend, Learner, Training
 from gapfit.learn.calibration import CALIBRATIONS, Isotonic, Platt
+from gapfit.model.memo import Memo
 from gapfit.model.method import Method, PoolBy
 from gapfit.model.mia import Attributes
 from gapfit.model.recalibration import Updated
@@ -97,9 +95,7 @@ class Trainer:
     training: Training
     draws: list[np.ndarray]
     seed: int
-    seconds_saved: float = 0.0
-    """The CPU time that remembering has spared so far."""
-    _done: dict[Hashable, tuple[Any, float]] = field(default_factory=dict)
+    memo: Memo = field(default_factory=Memo)
 
     def fit(self, method: Method) -> Ensemble:
         """Search the learner's settings, fit the members, and calibrate, all within the training rows."""
@@ -135,7 +131,9 @@ class Trainer:
             folds = tuning.split(training.outcome, training.groups, self.seed)
             return tuning.choose(plain, predict, training.outcome, folds)
 
-        return self._once((method.learner, method.strategy.name, repr(method.search), tuning, method.pool_by), search)
+        return self.memo.once(
+            (method.learner, method.strategy.name, repr(method.search), tuning, method.pool_by), search
+        )
 
     def on_columns(self, columns: np.ndarray) -> "Trainer":
         return Trainer(self.training.take_columns(columns), self._imputed.take_columns(columns).draws, self.seed)
@@ -143,14 +141,6 @@ class Trainer:
     @property
     def _imputed(self) -> Imputed:
         return Imputed(self.training.values, self.draws, self.training.layout.nominal)
-
-    def _once(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        if key in self._done:
-            self.seconds_saved += self._done[key][1]
-        else:
-            start = thread_time()
-            self._done[key] = make(), thread_time() - start
-        return self._done[key][0]
 
     def _on(self, rows: np.ndarray) -> "Trainer":
         return Trainer(self.training.take(rows), self._imputed.take(rows).draws, self.seed)
@@ -171,7 +161,7 @@ class Trainer:
 
         inputs = (_identity(learner), strategy.indicator, strategy.pooling == "averaged", mia is not None)
         bagged = strategy.pooling == "bagged"
-        tuning = self._once(inputs, lambda: learner.tune(rows_of(0), derive_seed(self.seed, "tuning")))
+        tuning = self.memo.once(inputs, lambda: learner.tune(rows_of(0), derive_seed(self.seed, "tuning")))
 
         def fit(member: int) -> Learner:
             rows = rows_of(member)
@@ -181,7 +171,7 @@ class Trainer:
                 )
             return clone(learner).fit(rows, tuning, derive_seed(self.seed, "member", member))
 
-        members = [self._once((inputs, member, bagged), partial(fit, member)) for member in range(strategy.members)]
+        members = [self.memo.once((inputs, member, bagged), partial(fit, member)) for member in range(strategy.members)]
         return Ensemble(members, strategy.pooling, flagged, strategy.base == "complete-case", None, method.pool_by, mia)
 
 

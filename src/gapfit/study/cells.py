@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
-from time import thread_time
 
 import numpy as np
 
@@ -129,12 +128,12 @@ class _Run:
         if entry.plan.base == "complete-case":
             counts = probes.complete_cases(trainer.training.values, new.values)
             recorder.probe("complete_cases", recorder.labels(entry), counts)
-        start = thread_time() + trainer.seconds_saved
+        start = trainer.memo.clock()
         ensemble = trainer.fit(entry.method)
         risk = ensemble.predict_risk(new)
         if not ensemble.complete_only and np.isnan(risk).any():
             raise ArithmeticError("some risks are not numbers")
-        recorder.timed(entry, seconds | {"learner_seconds": thread_time() + trainer.seconds_saved - start})
+        recorder.timed(entry, seconds | {"learner_seconds": trainer.memo.clock() - start})
         recorder.fitted(entry, ensemble, trainer, inputs.schema, new)
         return ensemble, risk
 

@@ -1,31 +1,24 @@
 """What a worker keeps from one task for the next. It saves time, and changes no result."""
 
 import threading
-from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from collections.abc import Hashable
 
-Value = TypeVar("Value")
+from gapfit.model.memo import Memo
 
 
-class Memo(threading.local):
+class Scoped(Memo, threading.local):
     """Holds values for one scope at a time, separately for each thread."""
 
-    def __init__(self) -> None:
-        self.enter(None)
+    scope: Hashable = None
 
     def enter(self, scope: Hashable) -> None:
         """Forget everything, unless the scope is the present one."""
         if scope is None or scope != self.scope:
-            self.scope: Hashable = scope
-            self._values: dict[Hashable, Any] = {}
-
-    def once(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        if key not in self._values:
-            self._values[key] = make()
-        return self._values[key]
+            self.scope = scope
+            self._made.clear()
 
 
-OF_SPLIT, OF_CELL = Memo(), Memo()
+OF_SPLIT, OF_CELL = Scoped(), Scoped()
 
 
 def forget() -> None:
