@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from pydantic import Field
 
-from gapfit.api.inputs import locate
+from gapfit.api.inputs import Located, locate
 from gapfit.api.progress import log
 from gapfit.audit import CohortOptions
 from gapfit.audit.options import Label, Labels
@@ -15,7 +15,6 @@ from gapfit.options import split_list
 from gapfit.study.spec import Cohort, Study
 from gapfit.study.tables import read_cohort
 
-Located = tuple[str, str | None, pd.DataFrame | None]
 Wanted = list[tuple[Cohort, pd.DataFrame | None]]
 
 

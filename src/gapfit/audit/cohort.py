@@ -171,7 +171,7 @@ class _Pass:
             strength, question = self.screened[key]
             strengths.append(strength)
             self._record([question] if question else [])
-        observed = [np.count_nonzero(~np.isnan(each.values)) for each in predictors]
+        observed = [int(np.count_nonzero(~np.isnan(each.values))) for each in predictors]
         return strength_table([each.column for each in predictors], observed, strengths)
 
     def _as_declared(self, name: Any) -> Hashable:
