@@ -31,7 +31,8 @@ def one_table(method: Any) -> Imputer:
 
     made = make_imputer(method) if isinstance(method, str) else clone(method)
     made = made if isinstance(made, Imputer) else ForeignImputer(made)
-    return made.set_params(clip=False, **({"m": 1} if made.n_draws > 1 else {}))
+    wanted = {"clip": False, "m": 1}
+    return made.set_params(**{name: wanted[name] for name in wanted.keys() & made.get_params().keys()})
 
 
 class ColumnwiseImputer(Imputer):
