@@ -3,11 +3,14 @@
 import io
 import json
 import os
+import pickle
 import subprocess
 import sys
+import warnings
 import zipfile
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 import skops.io
@@ -18,8 +21,10 @@ from quick_imputers import QUICK
 
 import gapfit
 from gapfit import InputError, RiskModel
+from gapfit.data.own_objects import build_own, dump_own
 from gapfit.impute import IMPUTERS
 from gapfit.learn import LEARNERS
+from gapfit.storable import storable_types
 
 X, y, _ = cohort(150)
 FEW = {"m": 2, "sweeps": 2, "trees": 3, "rounds": 4}
@@ -76,9 +81,46 @@ def every_model():
     yield "mia", RiskModel("mia", small(gapfit.make_learner, "forest"), calibration="isotonic").fit(X, y)
 
 
-@pytest.mark.filterwarnings("ignore::gapfit.errors.DataWarning")
-def test_no_spoiled_array_or_count_of_any_method_gets_past_loading(tmp_path, pytestconfig):
-    for name, model in every_model():
+@pytest.fixture(scope="module")
+def models():
+    with warnings.catch_warnings(action="ignore", category=gapfit.DataWarning):
+        return dict(every_model())
+
+
+def test_every_method_is_written_and_read_as_skops_would(models):
+    kinds = {f"{kind.__module__}.{kind.__name__}": kind for kind in storable_types()}
+    for name, model in models.items():
+        ours, theirs = dump_own(model, kinds.values()), skops.io.dumps(model)
+        expected = joblib.hash(skops.io.loads(theirs, trusted=list(kinds)))
+        assert joblib.hash(skops.io.loads(ours, trusted=list(kinds))) == expected, name
+        for data in (ours, theirs):
+            assert joblib.hash(build_own(zipfile.ZipFile(io.BytesIO(data)), kinds)) == expected, name
+
+
+LOAD_KERNELS = """
+import importlib, pickle, sys
+for module, name, signature in pickle.load(sys.stdin.buffer):
+    getattr(importlib.import_module(module), name).compile(signature)
+print("numba.np.arraymath" in sys.modules)
+"""
+
+
+def test_the_kernels_of_every_method_load_without_the_compiler(models):
+    # Code that names a symbol which only the compiler registers would abort the process.
+    modules = {name: module for name, module in sys.modules.items() if name.startswith("gapfit.kernels.")}
+    used = [
+        (module, name, signature)
+        for module in modules
+        for name, kernel in vars(modules[module]).items()
+        for signature in getattr(kernel, "signatures", [])
+    ]
+    done = subprocess.run([sys.executable, "-c", LOAD_KERNELS], input=pickle.dumps(used), capture_output=True)
+    assert len(used) > 20
+    assert (done.returncode, done.stdout.strip()) == (0, b"False"), done.stderr[-500:]
+
+
+def test_no_spoiled_array_or_count_of_any_method_gets_past_loading(models, tmp_path, pytestconfig):
+    for name, model in models.items():
         model.save(tmp_path / f"{name}.gapfit", store_rows=True)
     cohort(40, seed=1, gaps=0.3)[0].to_csv(tmp_path / "patients.csv", index=False)
     # numba's cache does not tell checked code from unchecked.

@@ -2,9 +2,7 @@ import io
 import json
 import pickle
 import zipfile
-from pathlib import Path
 
-import joblib
 import numpy as np
 import pytest
 import skops.io
@@ -115,18 +113,9 @@ def test_an_xgboost_that_misreads_the_model_is_refused(tmp_path, monkeypatch):
         gapfit.load(tmp_path / "m.gapfit")
 
 
-@pytest.mark.parametrize("name", ["imputer", "mice-forest-forest", "methods/pso-stack-stack", "methods/columnwise"])
-def test_a_file_is_read_and_written_without_skops_as_skops_would(name, monkeypatch, tmp_path):
-    def by_skops(path):
-        return loads(unpack(path), trusted=skops.io.get_untrusted_types(data=unpack(path)))
-
-    path, loads = Path(__file__).parents[1] / "formats" / "1" / f"{name}.gapfit", skops.io.loads
-    monkeypatch.delattr(skops.io, "loads")
-    monkeypatch.delattr(skops.io, "dumps")
-    monkeypatch.setattr("gapfit.data.archive.check_parts", lambda *_: None)
-    model = gapfit.load(path)
-    assert joblib.hash(model) == joblib.hash(by_skops(path))
+def test_numpy_scalars_and_keys_that_are_numbers_keep_their_types(saved):
+    model = gapfit.load(saved)
     model.odd_ = {1: np.float32(0.1), 2.5: (np.int64(3), np.True_, float("inf"))}
-    model.save(tmp_path / "again", store_rows=True)
-    assert joblib.hash(model) == joblib.hash(by_skops(tmp_path / "again"))
-    assert repr(gapfit.load(tmp_path / "again").odd_) == repr(model.odd_)
+    model.save(saved)
+    by_skops = skops.io.loads(unpack(saved), trusted=skops.io.get_untrusted_types(data=unpack(saved)))
+    assert repr(gapfit.load(saved).odd_) == repr(by_skops.odd_) == repr(model.odd_)

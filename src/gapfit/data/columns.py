@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from gapfit.storable import Storable
 Kind = Literal["continuous", "integer", "binary", "ordinal", "nominal", "date", "text", "empty"]
 """`text` is an identifier or free text, and `empty` has no value: neither can be modelled."""
 
-Cells = pd.Series | np.ndarray
+Cells: TypeAlias = pd.Series | np.ndarray
 """A column. One of floats may come as a bare array, which is quicker to get from a frame."""
 
 _FEW_VALUES = 10

@@ -24,7 +24,11 @@ def dump_own(fitted: Any, kinds: Collection[type]) -> bytes:
     def describe(value: Any) -> dict[str, Any]:
         if id(value) not in written:
             kind = value if isinstance(value, type) else type(value)
-            node = {"__class__": kind.__name__, "__module__": kind.__module__, "__id__": len(written) + 1}
+            node: dict[str, Any] = {
+                "__class__": kind.__name__,
+                "__module__": kind.__module__,
+                "__id__": len(written) + 1,
+            }
             written[id(value)] = value, node
             node["__loader__"], more = contents(value, node["__id__"])
             node |= more
