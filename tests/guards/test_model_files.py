@@ -125,8 +125,6 @@ def test_no_spoiled_array_or_count_of_any_method_gets_past_loading(models, tmp_p
     cohort(40, seed=1, gaps=0.3)[0].to_csv(tmp_path / "patients.csv", index=False)
     # numba's cache does not tell checked code from unchecked.
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(pytestconfig.rootpath / ".pytest_cache" / "checked")}
-    # The models are tiny, so nearly all the time would go to optimising.
-    checked["NUMBA_OPT"] = "0"
     script = [sys.executable, str(Path(__file__).with_name("mutations.py")), str(tmp_path)]
     done = subprocess.run(script, env=os.environ | checked, capture_output=True, text=True, timeout=900, check=False)
     assert (done.returncode, done.stdout) == (0, ""), done.stdout + done.stderr[-500:]

@@ -4,14 +4,12 @@ import logging
 import os
 from pathlib import Path
 
-from gapfit.data.column_meanings import is_identifier_name
 from gapfit.data.frames import as_list
 from gapfit.data.labels import find_columns, resolve_column
 from gapfit.data.output import check_output, write_table
 from gapfit.data.reading import open_table
 from gapfit.errors import InputError
 from gapfit.model import RiskModel, load
-from gapfit.model.explanation import explain_risks
 
 log = logging.getLogger("gapfit")
 
@@ -50,11 +48,24 @@ def predict_file(
         ids = [resolve_column(id_column, columns, "the patient's ID")]
     elif not (ids := [columns[place] for place in find_columns(known, columns) if place is not None]):
         predictors = find_columns(model.schema_.names, columns)
-        ids = [name for place, name in enumerate(columns) if place not in predictors and is_identifier_name(name)][:1]
+        ids = _first_identifier([name for place, name in enumerate(columns) if place not in predictors])
     carried = source.verbatim(ids)
     check_output(out, [*ids, "risk", "note"], len(source.frame))
     model, frame = model.set_params(id_columns=ids), source.frame.assign(**carried.frame)
-    table = explain_risks(model, frame, threshold).table if explain or threshold is not None else model.assess(frame)
+    if explain or threshold is not None:
+        from gapfit.model.explanation import explain_risks
+
+        table = explain_risks(model, frame, threshold).table
+    else:
+        table = model.assess(frame)
     write_table(table, out, like=carried)
     if withheld := int(table.iloc[:, len(ids)].isna().sum()):
         log.info("No risk for %d of %d rows; their notes say why.", withheld, len(table))
+
+
+def _first_identifier(names: list[str]) -> list[str]:
+    if not names:
+        return []
+    from gapfit.data.column_meanings import is_identifier_name
+
+    return list(filter(is_identifier_name, names))[:1]
