@@ -19,10 +19,13 @@ lent: ContextVar[int] = ContextVar("lent", default=1)
 
 
 @contextmanager
-def lending(workers: int) -> Iterator[None]:
+def lending(workers: int, get_ready: Callable[[], None]) -> Iterator[None]:
+    """Within this they are `lent`. They `get_ready` at once, while this process is busy with other things."""
     token = lent.set(workers)
     try:
-        yield
+        with in_workers(get_ready, [()] * workers * (workers > 1), workers) as ready:
+            yield
+            list(ready)
     finally:
         lent.reset(token)
 

@@ -15,6 +15,7 @@ from gapfit.api.results import Comparison, Result
 from gapfit.api.simulation import Simulation
 from gapfit.api.sweep import SweepResult
 from gapfit.errors import InputError
+from gapfit.report.canvas import load_libraries
 from gapfit.study.checks import check_outcomes
 from gapfit.study.cluster import run_on_cluster
 from gapfit.study.cohorts import Prepared, prepare_cohorts
@@ -77,7 +78,7 @@ def execute(
                 manifest.rule = simplest_rule(catalogue, cohorts[0], result)
         if folder:
             manifest.write(folder)
-            with _on_cores(workers), lending(running):
+            with _on_cores(workers), lending(running, load_libraries):
                 result.write_outputs(folder)
     return result
 

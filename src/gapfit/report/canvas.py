@@ -71,6 +71,11 @@ def report_style() -> Iterator[None]:
         yield
 
 
+def load_libraries() -> None:
+    """Draw a trifle, so that matplotlib and its fonts are loaded before the first real figure."""
+    to_svg(lambda: plot_axes("", "")[0])
+
+
 def to_svg(draw: Callable[[], Figure]) -> bytes:
     with report_style():
         return svg_of(draw())
