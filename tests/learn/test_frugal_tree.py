@@ -37,7 +37,7 @@ def test_cues_trees_and_accuracies_are_those_of_fftrees(oracle, oracle_folder):
         assert (cue.threshold, cue.above) == (theirs["threshold"], theirs["direction"] == ">")
         assert cue.accuracy == pytest.approx(theirs["bacc"], abs=1e-9)
 
-    ours = {as_r_writes(tree): tree for tree in fan(cues[:4], train.values, False)}
+    ours = {as_r_writes(tree): tree for tree, _ in fan(cues[:4], train.values, train.outcome.event)}
     theirs = {(t["cues"], t["directions"], t["thresholds"], t["exits"]): t for t in expected["trees"]}
     assert ours.keys() == theirs.keys()
     for key, tree in ours.items():

@@ -53,13 +53,16 @@ class RiskSets:
     @classmethod
     def of(cls, time: np.ndarray, event: np.ndarray, ties: Ties = "efron") -> "RiskSets":
         """`event` is boolean. A row censored at an event's time is still at risk then."""
-        order, times = np.argsort(-time, kind="stable"), np.unique(time[event])
-        return cls(order, event[order], np.searchsorted(-time[order], -times[::-1], "right"), times, ties == "efron")
+        order = time.argsort()[::-1].copy()
+        falling, event = time[order], event[order]
+        failed = falling[event][::-1]
+        times = failed[failed != np.append(failed[1:], np.nan)]
+        return cls(order, event, (-falling).searchsorted(-times[::-1], "right"), times, ties == "efron")
 
     def arrange(self, design: np.ndarray) -> np.ndarray:
         """A design matrix sorted and centred, as `fit` and `derivatives` need it."""
         arranged = np.ascontiguousarray(design[self.order], dtype=float)
-        arranged -= arranged.mean(axis=0)
+        arranged -= np.einsum("ij->j", arranged) / len(arranged)
         return arranged
 
     def residuals(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
@@ -101,15 +104,16 @@ class RiskSets:
             step, left_out = solve_information(information, scale, gradient)
             if attempt == 0:
                 aliased = left_out
-            growing = np.abs(step) * spread > _STILL_GROWING
-            found = CoxFit(coefficients, likelihood, information, aliased, growing | (left_out & ~aliased))
+            reached = coefficients, likelihood, information
+            remaining, stuck = step.copy(), left_out & ~aliased
             if promised < tolerance:
                 break
             promised = float(step @ gradient) / 2
             # Far from the maximum the curvature can vanish, and a full step would leave for infinity.
-            step /= max(1.0, np.ptp(design @ step) / max(_LONGEST_MOVE, np.ptp(scores)))
+            if (move := np.ptp(design @ step)) > _LONGEST_MOVE:
+                step /= max(1.0, move / max(_LONGEST_MOVE, np.ptp(scores)))
             coefficients = coefficients + step
-        return found
+        return CoxFit(*reached, aliased, stuck | (np.abs(remaining) * spread > _STILL_GROWING))
 
 
 def fit_cox(

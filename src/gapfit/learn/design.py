@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from gapfit.data.schema import Layout
+from gapfit.kernels.coding import code_rows
 from gapfit.kernels.linear import linear_scores, write_design
 from gapfit.storable import Storable
 
@@ -34,7 +35,7 @@ class Design(Storable):
         for j, (nominal, levels, centre, spread) in enumerate(described):
             if nominal:
                 seen = values[:, j][~np.isnan(values[:, j])]
-                shares = np.bincount(seen.astype(np.intp), minlength=levels) / len(seen)
+                shares = (np.bincount(seen.astype(np.intp), minlength=levels) / len(seen)).tolist()
                 coded = range(1, levels) if levels <= _MOST_DUMMIES + 1 else range(_MOST_DUMMIES)
                 terms += [(level, shares[level], 2.0) for level in coded]
             elif spread:
@@ -52,9 +53,8 @@ class Design(Storable):
 
     def matrix(self, values: np.ndarray) -> np.ndarray:
         """The design matrix of complete rows."""
-        design, rows = np.ones((len(values), len(self.terms))), np.arange(len(values))
-        for j, column in enumerate(values.T):
-            self.write(design, j, rows, column.copy())
+        design = np.zeros((len(values), len(self.terms)))
+        code_rows(np.require(values, float, ["C", "W"]), np.array(self.starts, dtype=np.int64), self.terms, design)
         return design
 
     def write(
@@ -72,12 +72,12 @@ def _moments(values: np.ndarray) -> tuple[list[float], list[float]]:
     """
     columns = np.array(values.T, order="C", dtype=float)
     varies, gaps = np.fmin.reduce(columns, axis=1) < np.fmax.reduce(columns, axis=1), np.isnan(columns)
-    counts = np.maximum(len(values) - gaps.sum(axis=1), 1)
+    counts = np.maximum(len(values) - (gaps.sum(axis=1) if gaps.any() else 0), 1)
     columns[gaps] = 0
     centres = columns.sum(axis=1) / counts
     columns -= centres[:, None]
     columns[gaps] = 0
-    return centres.tolist(), (np.sqrt(np.square(columns).sum(axis=1) / counts) * varies).tolist()
+    return centres.tolist(), (np.sqrt(np.square(columns, out=columns).sum(axis=1) / counts) * varies).tolist()
 
 
 def scores(design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:

@@ -32,9 +32,13 @@ class Cue(Storable):
 
     def gives(self, answer: bool, values: np.ndarray) -> np.ndarray:
         """Which rows give this answer. A gap gives neither."""
-        cells = values[:, self.column]
-        yes = (cells > self.threshold) == self.above if self.levels is None else np.isin(cells, self.levels)
-        return (yes == answer) & ~np.isnan(cells)
+        cells = values[:, self.column].copy()
+        if self.levels is None:
+            return cells > self.threshold if answer == self.above else cells <= self.threshold
+        yes = np.zeros(len(cells), dtype=bool)
+        for level in self.levels:
+            yes |= cells == level
+        return yes if answer else ~(yes | np.isnan(cells))
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,11 @@ class Tree(Storable):
 
     def exits(self, values: np.ndarray) -> np.ndarray:
         """The exit by which each row leaves."""
-        leaves = [cue.gives(answer, values) for cue, answer in self.questions]
-        return np.argmax([*leaves, np.ones(len(values), dtype=bool)], axis=0)
+        staying, passed = np.ones(len(values), dtype=bool), np.zeros(len(values), dtype=np.uint8)
+        for cue, answer in self.questions:
+            staying &= ~cue.gives(answer, values)
+            passed += staying
+        return passed.astype(np.intp)
 
     def decide(self, values: np.ndarray) -> np.ndarray:
         return self.decisions[self.exits(values)]
@@ -95,8 +102,8 @@ class FrugalTree(Learner):
 
     def fit(self, training: Training, tuning: None, seed: int) -> Self:
         values, event = training.values, training.outcome.cases
-        trees = fan(rank_cues(training, self.thresholds)[: self.cues], values, bool(event.mean() > 0.5))
-        self.tree_ = max(trees, key=lambda tree: (_accuracy(tree.decide(values), event), -len(tree.cues)))
+        trees = fan(rank_cues(training, self.thresholds, self.cues), values, event)
+        self.tree_ = max(trees, key=lambda found: (found[1], -len(found[0].cues)))[0]
         exits, count = self.tree_.exits(values), len(self.tree_.decisions)
         self.rows_, self.events_ = np.bincount(exits, minlength=count), np.bincount(exits[event], minlength=count)
         return self
@@ -117,42 +124,77 @@ class FrugalTree(Learner):
         return self.risks[self.tree_.exits(values)]
 
 
-def rank_cues(training: Training, thresholds: int) -> list[Cue]:
-    """Each column's best question, from the most accurate. A column that can tell no one apart has none."""
-    cues, layout = [], training.layout
-    for j, column in enumerate(training.values.T):
-        seen = ~np.isnan(column)
-        cells, event = column[seen], training.outcome.cases[seen]
-        if event.all() or not event.any():
-            continue
-        distinct, codes = np.unique(cells, return_inverse=True)
-        # Sensitivity + specificity - 1 is the sum of these over the values that answer yes. Whole numbers keep ties.
-        cases, controls = (np.bincount(codes[rows], minlength=len(distinct)) for rows in (event, ~event))
-        gains, scale = cases * controls.sum() - controls * cases.sum(), 2.0 * cases.sum() * controls.sum()
-        if layout.nominal[j] or layout.levels[j] == 2:
-            yes = gains > 0
-            cues.append(Cue(j, float(0.5 + gains[yes].sum() / scale), levels=distinct[yes].astype(int).tolist()))
-        else:
-            cuts = np.rint(np.linspace(1, len(distinct), min(thresholds, len(distinct)))).astype(int) - 1
-            below = gains.cumsum()
-            best = cuts[np.abs(below[cuts]).argmax()]
-            cues.append(Cue(j, float(0.5 + abs(below[best]) / scale), float(distinct[best]), bool(below[best] < 0)))
-    is_sparse = (~np.isnan(training.values)).mean(axis=0) < _FEWEST_SEEN
-    return sorted((cue for cue in cues if cue.accuracy > 0.5), key=lambda cue: (is_sparse[cue.column], -cue.accuracy))
+def rank_cues(training: Training, thresholds: int, most: int | None = None) -> list[Cue]:
+    """The `most` best columns' questions, from the most accurate. A column that can tell no one apart has none."""
+    layout = training.layout
+    distinct, starts, rows, cases = _tally(training.values, training.outcome.cases)
+    sizes = starts[1:] - starts[:-1]
+    seen, events = (np.add.reduceat(each, starts[:-1]) for each in (rows, cases))
+    # Sensitivity + specificity - 1 is the sum of these over the values that answer yes. Whole numbers keep ties.
+    gains = cases * seen.repeat(sizes) - rows * events.repeat(sizes)
+    # Each column's gains sum to zero, so one running sum serves them all.
+    below, count = gains.cumsum(), np.clip(sizes - 1, 1, thresholds)[:, None]
+    steps = np.minimum(np.arange(count.max(initial=1)), count - 1)
+    cuts = starts[:-1, None] + np.rint(steps * (np.maximum(sizes - 2, 0)[:, None] / np.maximum(count - 1, 1)) + 1) - 1
+    cuts = cuts.astype(np.intp)
+    best = cuts[np.arange(len(cuts)), np.abs(below[cuts]).argmax(axis=1)]
+    by_level = layout.nominal | (layout.levels == 2)
+    gain = np.where(by_level, np.add.reduceat(np.maximum(gains, 0), starts[:-1]), np.abs(below[best]))
+    accuracy = 0.5 + gain / np.maximum(2.0 * events * (seen - events), 1)
+
+    def cue(j: int) -> Cue:
+        if not by_level[j]:
+            return Cue(j, float(accuracy[j]), float(distinct[best[j]]), bool(below[best[j]] < 0))
+        own = slice(starts[j], starts[j + 1])
+        return Cue(j, float(accuracy[j]), levels=distinct[own][gains[own] > 0].astype(int).tolist())
+
+    order = np.lexsort((-accuracy, seen / len(training.values) < _FEWEST_SEEN))
+    return [cue(j) for j in order[accuracy[order] > 0.5][:most].tolist()]
 
 
-def fan(cues: Sequence[Cue], values: np.ndarray, commoner: bool) -> Iterator[Tree]:
-    """The tree of every pattern of exits. Patterns that end early can give the same tree."""
+def _tally(values: np.ndarray, event: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """All columns' distinct values, end to end; where each column's start; and each value's rows and events.
+
+    A column's values ascend, and end with an entry that has no rows.
+    """
+    columns = np.full((values.shape[1], len(values) + 1), np.inf)
+    np.fmin(values.T, np.inf, out=columns[:, :-1])
+    of_cases = columns.take(np.flatnonzero(event), axis=1)
+    columns.sort()
+    of_cases.sort()
+    is_first = np.ones(columns.shape, dtype=bool)
+    np.not_equal(columns[:, 1:], columns[:, :-1], out=is_first[:, 1:])
+    firsts = np.flatnonzero(is_first)
+    distinct, starts = columns.ravel()[firsts], firsts.searchsorted(np.arange(len(columns) + 1) * columns.shape[1])
+    spans = zip(of_cases, starts.tolist(), starts[1:].tolist(), strict=False)
+    cases_before = np.concatenate([own.searchsorted(distinct[start:stop]) for own, start, stop in spans])
+    rows, cases = (np.append(each[1:] - each[:-1], 0) * (distinct < np.inf) for each in (firsts, cases_before))
+    return distinct, starts, rows, cases
+
+
+def fan(cues: Sequence[Cue], values: np.ndarray, event: np.ndarray) -> Iterator[tuple[Tree, int]]:
+    """The tree of every pattern of exits, with its balanced accuracy less a half, in units that keep it whole.
+
+    Patterns that end early can give the same tree. A set of rows is held as the bits of one integer.
+    """
+    answers = [{answer: _bits(cue.gives(answer, values)) for answer in (True, False)} for cue in cues]
+    rows, cases = len(values), _bits(event)
+    everyone, events = _bits(np.ones(rows, dtype=bool)), cases.bit_count()
+    commoner = 2 * events > rows
     for leaving in itertools.product([True, False], repeat=max(len(cues) - 1, 0)):
-        left, depth = np.ones(len(values), dtype=bool), len(cues)
+        left, flagged, depth = everyone, 0, len(cues)
         for level, answer in enumerate(leaving):
-            left &= ~cues[level].gives(answer, values)
-            if left.sum() < _FEWEST_LEFT * len(values):
+            staying = left & ~answers[level][answer]
+            if staying.bit_count() < _FEWEST_LEFT * rows:
                 depth = level + 1
                 break
-        yield Tree(list(cues[:depth]), list(leaving[: depth - 1]), commoner)
+            left, flagged = staying, flagged | (left ^ staying) * answer
+        if cues:
+            left &= ~answers[depth - 1][False] if commoner else answers[depth - 1][True]
+        flagged |= left
+        accuracy = (flagged & cases).bit_count() * rows - flagged.bit_count() * events
+        yield Tree(list(cues[:depth]), list(leaving[: depth - 1]), commoner), accuracy
 
 
-def _accuracy(decided: np.ndarray, event: np.ndarray) -> int:
-    """Balanced accuracy, less a half, in units that keep it whole."""
-    return int(decided[event].sum() * (~event).sum() - decided[~event].sum() * event.sum())
+def _bits(rows: np.ndarray) -> int:
+    return int.from_bytes(np.packbits(rows).tobytes())

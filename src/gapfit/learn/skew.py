@@ -28,10 +28,12 @@ class Taming(Storable):
         normal column, and never outside the training values.
         """
         ascending, tail = np.sort(values.T), round(0.01 * len(values))
-        bulk = np.ascontiguousarray(ascending[:, tail : len(values) - tail], dtype=float)
+        bulk = ascending[:, tail : len(values) - tail].astype(float, copy=False)
         ends = np.array([bulk[:, 0], bulk[:, -1]])
         tamed = (layout.levels == 0) & (ends[0] < ends[1])
-        shifts = np.where(tamed & (layout.low >= 0), log_shifts(bulk), 0.0)
+        positive = tamed & (layout.low >= 0)
+        shifts = np.zeros(len(bulk))
+        shifts[positive] = log_shifts(np.ascontiguousarray(bulk[positive]))
         logged = shifts.nonzero()[0]
         ends[:, logged] = np.log(ends[:, logged] + shifts[logged])
         ends += _OUTWARDS * (ends[1] - ends[0]) / 4
@@ -40,6 +42,8 @@ class Taming(Storable):
         return cls(low, high, logged, shifts[logged])
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        tamed = np.minimum(np.maximum(values, self.low), self.high)
-        tamed[:, self.logged] = np.log(tamed[:, self.logged] + self.shifts)
+        tamed = np.maximum(values, self.low)
+        shifted = np.minimum(tamed, self.high, out=tamed).take(self.logged, axis=1)
+        shifted += self.shifts
+        tamed[:, self.logged] = np.log(shifted, out=shifted)
         return tamed

@@ -33,8 +33,8 @@ class FollowUp:
 
     def __init__(self, outcome: Outcome) -> None:
         self.outcome = as_timed(outcome)
-        self.time = np.ascontiguousarray(self.outcome.time, dtype=np.float64)
-        self.cause = np.ascontiguousarray(self.outcome.cause, dtype=np.int64)
+        self.time = np.require(self.outcome.time, np.float64, ["C", "W"])
+        self.cause = np.require(self.outcome.cause, np.int64, ["C", "W"])
         self.horizon = float(self.outcome.horizon)
 
     @cached_property

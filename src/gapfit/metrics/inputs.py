@@ -84,7 +84,7 @@ def as_outcome(outcome: Outcome | ArrayLike) -> Outcome:
         return outcome
     labels = np.ascontiguousarray(outcome.event if isinstance(outcome, Binary) else outcome)
     if labels.dtype == np.bool_:
-        return Binary(labels)
+        return Binary(labels if labels.flags.writeable else labels.copy())
     happened = labels == 1
     if (other := ~happened & (labels != 0)).any():
         raise InputError(
@@ -101,6 +101,7 @@ def _read(outcome: Outcome, risk: ArrayLike, any_scale: bool) -> Rows:
         raise InputError(
             f"The outcomes have shape {shape} and the risks {values.shape}. Pass one outcome and one risk per row."
         )
+    values = values if values.flags.writeable else values.copy()  # Kernels compile anew for read-only arrays.
     missing, outside, ascending = survey(values)
     if missing:
         raise InputError(f"{missing:,} of {len(values):,} risks are missing. Leave those rows out.")

@@ -8,6 +8,8 @@ def stratified_folds(strata: np.ndarray, groups: np.ndarray, folds: int, seed: i
 
     Groups are placed largest first, each in the fold that so far has least of what it brings.
     """
+    if (groups[1:] > groups[:-1]).all():
+        return _dealt(strata, folds, seed)
     patient = np.unique(groups, return_inverse=True)[1]
     stratum = np.unique(strata, return_inverse=True)[1]
     brings = np.zeros((patient.max() + 1, stratum.max() + 1))
@@ -29,6 +31,17 @@ def stratified_folds(strata: np.ndarray, groups: np.ndarray, folds: int, seed: i
         fold_of[singles] = np.argsort(seats, axis=None, kind="stable")[: len(singles)] % folds
         held[:, label] += np.bincount(fold_of[singles], minlength=folds)
     return fold_of[patient]
+
+
+def _dealt(strata: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """The same folds where each row is a group of its own: every stratum is dealt round, from the emptiest fold."""
+    order = np.random.default_rng(seed).permutation(len(strata))
+    shuffled, fold_of, held = strata[order], np.empty(len(strata), dtype=np.int64), np.zeros(folds, dtype=np.int64)
+    for label in np.unique(strata):
+        rows = order[shuffled == label]
+        fold_of[rows] = dealt = held.argsort(kind="stable")[np.arange(len(rows)) % folds]
+        held += np.bincount(dealt, minlength=folds)
+    return fold_of
 
 
 def bootstrap_rows(strata: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
