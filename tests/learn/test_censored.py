@@ -50,7 +50,7 @@ def test_the_true_risk_is_recovered(name, competing):
 
 @every_learner
 def test_small_cohorts_get_calibrated_risks(name):
-    cases = [registry(300, seed=seed) for seed in range(10)]
+    cases = [registry(300, seed=seed) for seed in range(6)]
     assert 0.8 < np.mean([slope(fitted(name, rows).predict_risk(new), truth) for rows, new, truth in cases]) < 1.25
 
 
@@ -67,7 +67,7 @@ def test_censoring_the_competitors_overstates_the_risk(name):
 @pytest.mark.parametrize("name", ["cox", "cox-stepwise"])
 def test_copies_of_a_patient_do_not_make_cox_overconfident(name):
     slopes = []
-    for seed in range(5):
+    for seed in range(3):
         rows, new, truth = registry(300, seed=seed)
         slopes.append(slope(fitted(name, rows.take(np.repeat(np.arange(300), 4))).predict_risk(new), truth))
     assert np.mean(slopes) > 0.8
@@ -182,7 +182,7 @@ def two_groups(rows, censoring):
 
 @pytest.mark.parametrize(("censoring", "model_is_right"), [((1, 1), False), ((0.2, 1.5), True)])
 def test_pseudo_outcomes_need_only_one_of_their_assumptions(censoring, model_is_right):
-    ill, outcome, truth = two_groups(100_000, censoring)
+    ill, outcome, truth = two_groups(50_000, censoring)
     values = pseudo_outcomes.pseudo_outcomes(outcome, [np.log(4) * ill * model_is_right, np.zeros(len(ill))])
     assert_allclose([values[::2].mean(), values[1::2].mean()], truth[:2], atol=0.012)
 

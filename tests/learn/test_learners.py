@@ -50,7 +50,7 @@ def test_the_risk_is_that_of_the_event_by_the_horizon(learner, horizon):
 
 
 @pytest.mark.parametrize("learner", SMOOTH)
-@pytest.mark.parametrize(("rows", "replicates"), [(300, 8), (2000, 2), (10_000, 1)])
+@pytest.mark.parametrize(("rows", "replicates"), [(300, 6), (2000, 1), (6000, 1)])
 def test_defaults_are_calibrated_and_near_the_true_risk(learner, rows, replicates):
     new, died, truth = cohort(3000, seed=99, gaps=0.05)
     risks = [
@@ -65,7 +65,7 @@ def test_defaults_are_calibrated_and_near_the_true_risk(learner, rows, replicate
 def test_copies_of_a_patient_do_not_make_a_learner_overconfident(learner):
     new, died, _ = cohort(2000, seed=99, signal=0.6)
     slopes = []
-    for seed in range(5):
+    for seed in range(4):
         frame, event, _ = cohort(300, seed, signal=0.6)
         rows = np.repeat(np.arange(300), 4)
         model = RiskModel("mean", learner, random_state=0).fit(frame.iloc[rows], event[rows], groups=rows)

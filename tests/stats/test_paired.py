@@ -36,3 +36,4 @@ def test_one_split_gives_no_interval():
 def test_holm_matches_statsmodels():
     p_values = np.array([0.04, 0.001, 0.6, 0.011, 0.01, 0.9, 0.04])
     assert_allclose(holm(p_values), multipletests(p_values, method="holm")[1])
+    assert_allclose(holm(np.append(np.nan, p_values)), [np.nan, *holm(p_values)])

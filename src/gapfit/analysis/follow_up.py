@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from gapfit.analysis.scoring import mean_of_defined, weighted_risk
+from gapfit.analysis.scoring import weighted_risk
 from gapfit.analysis.wording import series
 from gapfit.data.outcome import CENSORED, COMPETING, Outcome, Timed
 from gapfit.errors import counted
 from gapfit.metrics import auroc, oe_ratio, slope, with_risk_bands
+from gapfit.stats.scores import mean_of_defined
 from gapfit.study.held_out import HeldOut, weighted_within
 
 _NOTABLE_SHIFT = 0.02

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit, logit, ndtr, ndtri
 
 from gapfit.analysis.curves import effective_patients
-from gapfit.analysis.scoring import mean_of_defined, weighted_risk
+from gapfit.analysis.scoring import weighted_risk
 from gapfit.analysis.wording import with_interval
 from gapfit.audit.grouping import FEWEST_NAMED, Grouping
 from gapfit.data.outcome import Outcome, Timed
@@ -18,6 +18,7 @@ from gapfit.metrics import auroc, brier, oe_ratio, slope
 from gapfit.seeds import derive_seed
 from gapfit.stats.paired import holm
 from gapfit.stats.proportion import wilson_interval
+from gapfit.stats.scores import mean_of_defined
 from gapfit.study.held_out import HeldOut
 
 FEWEST_JUDGED = 10
@@ -140,7 +141,7 @@ def score_groups(columns: list[list[Group]], candidate: int) -> pd.DataFrame:
         tables.append(table)
     table = pd.concat(tables, ignore_index=True)
     for name in ("auroc_p", "oe_ratio_p"):
-        table.loc[table[name].notna(), name] = holm(table[name].dropna().to_numpy())
+        table[name] = holm(table[name].to_numpy(float))
     return table.drop(columns="auroc_se")
 
 

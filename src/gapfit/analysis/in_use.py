@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from gapfit.analysis.choice import MARGIN
-from gapfit.analysis.scoring import mean_of_defined
 from gapfit.analysis.wording import series, with_interval
 from gapfit.data.outcome import Outcome
 from gapfit.metrics import null_brier, observed_risk
 from gapfit.stats.paired import corrected_t
+from gapfit.stats.scores import mean_of_defined
 
 _LEADING = 3
 """A predictor is among the leaders of a fold if it ranks this high there."""

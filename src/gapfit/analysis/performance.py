@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from gapfit.analysis.choice import Losses, choose
-from gapfit.analysis.scoring import Scorer, mean_of_defined
+from gapfit.analysis.scoring import Scorer
 from gapfit.metrics import Metric
 from gapfit.seeds import derive_seed
+from gapfit.stats.scores import mean_of_defined
 from gapfit.study.held_out import HeldOut
 
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 500, 200

@@ -7,6 +7,7 @@ import numpy as np
 from gapfit.data.outcome import Outcome
 from gapfit.metrics import Metric, auroc, harrell_c, metrics_for, oe_ratio, uno_c
 from gapfit.metrics.inputs import checked
+from gapfit.stats.scores import mean_of_defined
 from gapfit.study.held_out import HeldOut
 
 # A fold with more than its share of events is scored by a model that saw fewer, and so gets lower
@@ -43,13 +44,6 @@ class Scorer:
                 for name, metric in self.metrics.items()
             ]
         return mean_of_defined(values)
-
-
-def mean_of_defined(values: np.ndarray) -> np.ndarray:
-    """The mean down each column, passing over NaN; NaN, with no warning, if nothing is left."""
-    defined = ~np.isnan(values)
-    with np.errstate(invalid="ignore"):
-        return np.where(defined, values, 0).sum(axis=0) / defined.sum(axis=0)
 
 
 def weighted_risk(outcome: Outcome) -> float:

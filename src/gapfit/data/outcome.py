@@ -86,6 +86,13 @@ class Timed:
         """The labels that folds keep in balance: each patient's state at the horizon, with cases highest."""
         return np.where(self.time > self.horizon, 0, np.array([1, 3, 2])[self.cause])
 
+    def censoring_curve(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The distinct times, how many are followed past each, and Kaplan-Meier's chance of being uncensored."""
+        times, places = np.unique(self.time, return_inverse=True)
+        followed = len(self) - np.cumsum(np.bincount(places))
+        censored = np.bincount(places, weights=self.cause == CENSORED)
+        return times, followed, np.cumprod(1 - censored / np.maximum(censored + followed, 1))
+
     def censoring_competitors(self) -> "Timed":
         """The outcome as if competing events only ended follow-up. Its risks are higher than the real ones."""
         return Timed(self.time, np.where(self.cause == COMPETING, CENSORED, self.cause), self.horizon)

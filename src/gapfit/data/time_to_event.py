@@ -78,13 +78,6 @@ class TimeToEvent(Timed):
             )
         raise InputError(f"{fact} the horizon {self.horizon:.10g}. {advice}")
 
-    def censoring_curve(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The distinct times, how many are followed past each, and Kaplan-Meier's chance of being uncensored."""
-        times, places = np.unique(self.time, return_inverse=True)
-        followed = len(self) - np.cumsum(np.bincount(places))
-        censored = np.bincount(places, weights=self.cause == CENSORED)
-        return times, followed, np.cumprod(1 - censored / np.maximum(censored + followed, 1))
-
     def _end_of_support(self) -> float:
         """The first time past which nobody is followed, or so few that each must stand for too many."""
         times, followed, uncensored = self.censoring_curve()

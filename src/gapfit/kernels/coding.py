@@ -21,4 +21,6 @@ def code_rows(values: np.ndarray, starts: np.ndarray, terms: np.ndarray, design:
         for j in range(values.shape[1]):
             value = values[i, uint64(j)]
             for c in range(uint64(starts[uint64(j)]), uint64(starts[uint64(j + 1)])):
-                design[i, c] = ((value if terms[c, 0] < 0 else 1.0 * (value == terms[c, 0])) - terms[c, 1]) * terms[c, 2]
+                design[i, c] = ((value if terms[c, 0] < 0 else 1.0 * (value == terms[c, 0])) - terms[c, 1]) * terms[
+                    c, 2
+                ]

@@ -6,7 +6,7 @@ are known, and their weighted mean is one.
 
 import numpy as np
 
-from gapfit.data.outcome import CENSORED, Outcome, Timed
+from gapfit.data.outcome import Outcome, Timed
 from gapfit.kernels.cox_fit import baseline_hazard, fit_cox
 from gapfit.kernels.linear import fit_logistic
 from gapfit.learn.incidence import CAUSES
@@ -88,8 +88,8 @@ def _at(times: np.ndarray, hazard: np.ndarray, when: np.ndarray) -> np.ndarray:
 
 
 def _inverse_censoring(outcome: Timed) -> tuple[np.ndarray, np.ndarray]:
-    """The times of censoring by the horizon, and one over Kaplan-Meier's chance of escaping it through each."""
-    lost = (outcome.cause == CENSORED) & (outcome.time <= outcome.horizon)
-    times, counts = np.unique(outcome.time[lost], return_counts=True)
-    later = len(outcome) - np.sort(outcome.time).searchsorted(times, "right")
-    return times, np.cumprod(1 + counts / np.maximum(later, 1))
+    """The times by the horizon, and one over Kaplan-Meier's chance of escaping censoring through each."""
+    times, _, uncensored = outcome.censoring_curve()
+    # The chance falls to zero only once nobody is left to stand in, and no row's weight is read there.
+    early = times <= outcome.horizon
+    return times[early], 1 / np.maximum(uncensored[early], 1 / (2 * len(outcome)))

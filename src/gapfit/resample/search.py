@@ -15,6 +15,7 @@ from gapfit.metrics import METRICS
 from gapfit.registry import Count, check_settings
 from gapfit.resample.folds import stratified_folds
 from gapfit.seeds import derive_seed
+from gapfit.stats.scores import mean_of_defined
 from gapfit.storable import Storable
 
 Candidate = TypeVar("Candidate")
@@ -86,14 +87,9 @@ class Tuning(Storable):
                     truth = outcome.take(held)
                     for found, risk in zip(losses, risks[:, repeat, held], strict=True):
                         found.append(self._loss(truth, risk))
-        best = int(np.argmin([_defined_mean(found) for found in losses]))
+        best = int(np.nan_to_num(mean_of_defined(np.transpose(losses)), nan=np.inf).argmin())
         return Choice(candidates[best], risks[best])
 
     def _loss(self, outcome: Outcome, risk: np.ndarray) -> float:
         metric = METRICS[self.by]
         return abs(metric.function(outcome, risk) - metric.ideal)
-
-
-def _defined_mean(losses: list[float]) -> float:
-    defined = [loss for loss in losses if not np.isnan(loss)]
-    return sum(defined) / len(defined) if defined else np.inf

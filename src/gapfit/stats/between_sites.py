@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
 from gapfit.stats.paired import Difference
 
@@ -18,11 +18,7 @@ def site_t(differences: np.ndarray, rows: np.ndarray) -> Difference:
     sites, estimate = 1 / (share @ share), float(share @ differences)
     variance = share @ (differences - estimate) ** 2 * sites / (sites - 1)
     error = math.sqrt((1 / sites + 1 / (len(rows) - 1)) * variance)
-    if error == 0:
-        return Difference(estimate, estimate, estimate, float(estimate == 0))
-    freedom = max(sites - 1, 1)
-    reach = float(stdtrit(freedom, 0.975)) * error
-    return Difference(estimate, estimate - reach, estimate + reach, 2 * float(stdtr(freedom, -abs(estimate) / error)))
+    return Difference.by_t(estimate, error, max(sites - 1, 1))
 
 
 def prediction_interval(values: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ Demsar (2006), Journal of Machine Learning Research 7, 1-30.
 """
 
 import math
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.special import chdtrc, ndtr
 
 from gapfit.stats.scores import midranks, untestable
 
-_GRID, _STEP = np.linspace(-9, 9, 181, retstep=True)
+_REACH, _STEP = 6.5, 0.42
 
 
 class Friedman(NamedTuple):
@@ -63,29 +63,31 @@ def nemenyi(scores: np.ndarray, alpha: float = 0.05) -> Nemenyi:
     if omnibus.reason:
         return Nemenyi(np.full((methods, methods), np.nan), math.nan, omnibus.reason)
     error = math.sqrt(methods * (methods + 1) / (12 * repeats))
-    # Rank sums are multiples of a half, so the same few ranges recur and are worth caching.
-    sums = np.rint(2 * repeats * omnibus.mean_ranks) / 2
-    ranges = np.abs(sums[:, None] - sums) / (repeats * error)
-    p_values = np.array([_range_tail(width, methods) for width in ranges.ravel().tolist()])
-    return Nemenyi(p_values.reshape(ranges.shape), _critical_range(alpha, methods) * error)
+    # Rank sums are multiples of a half, so the same few ranges recur.
+    doubled = np.rint(2 * repeats * omnibus.mean_ranks)
+    gaps, places = np.unique(np.abs(doubled[:, None] - doubled).ravel(), return_inverse=True)
+    p_values = _range_tails(gaps / (2 * repeats * error), methods)[places]
+    return Nemenyi(p_values.reshape(methods, methods), _critical_range(alpha, methods) * error)
 
 
-@lru_cache(maxsize=16_384)
-def _range_tail(width: float, count: int) -> float:
-    """The chance that `count` standard normal values span more than `width`."""
-    if width == 0:
-        return 1.0
-    # Integrates over the largest value: given that the rest lie below it, one lies `width` below.
-    largest = _GRID + width / 2
+def _range_tails(widths: np.ndarray, count: int) -> np.ndarray:
+    """The chance that `count` standard normal values span more than each width.
+
+    SciPy's `studentized_range` takes hundreds of times as long.
+    """
+    # Integrates over the largest value: given that the rest lie below it, one lies a width below.
+    step = _STEP / math.sqrt(1 + math.log(count))
+    largest = np.arange(-_REACH, _REACH + min(widths.max() / 2, 30), step)
     below = ndtr(largest)
+    density = count * step / math.sqrt(2 * math.pi) * np.exp(-(largest**2) / 2) * below ** (count - 1)
+    largest, below, density = (each[(density > 1e-17) | (largest > 0)] for each in (largest, below, density))
     with np.errstate(divide="ignore"):
-        any_far = -np.expm1((count - 1) * np.log1p(-np.minimum(ndtr(largest - width) / below, 1)))
-    density = count * np.exp(-(largest**2) / 2) / math.sqrt(2 * math.pi) * below ** (count - 1)
-    return min(float(density @ any_far * _STEP), 1.0)
+        any_far = -np.expm1((count - 1) * np.log1p(-np.minimum(ndtr(largest - widths[:, None]) / below, 1)))
+    return np.where(widths > 0, np.minimum(any_far @ density, 1), 1.0)
 
 
 @cache
 def _critical_range(alpha: float, count: int) -> float:
     from scipy.optimize import brentq
 
-    return brentq(lambda width: _range_tail(width, count) - alpha, 0, 40)
+    return brentq(lambda width: _range_tails(np.array([width]), count)[0] - alpha, 0, 40)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
+from gapfit.stats.paired import Difference
 from gapfit.stats.scores import rounding, untestable
 
 
@@ -41,8 +42,8 @@ class Equivalence(NamedTuple):
 def paired_t(differences: np.ndarray) -> PairedT:
     """Student's test of whether differences, one for each repeat, have a mean of zero."""
     mean, error, df, reason = _summarise(differences)
-    reach, statistic = float(stdtrit(df, 0.975)) * error, mean / error
-    return PairedT(mean, mean - reach, mean + reach, statistic, 2 * float(stdtr(df, -abs(statistic))), reason)
+    _, low, high, p_value = Difference.by_t(mean, error, df)
+    return PairedT(mean, low, high, mean / error, p_value, reason)
 
 
 def tost(differences: np.ndarray, margin: float) -> Equivalence:

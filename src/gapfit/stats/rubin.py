@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, fdtrc, logit, ndtri, stdtr, stdtrit
 
+Columns = dict[str, np.ndarray]
+
 _WOBBLE = 0.05
 """How much a standard error may vary, as a share of itself, from one set of imputations to another."""
 
@@ -26,11 +28,18 @@ class JointTest(NamedTuple):
 
 def wald(estimate: np.ndarray, variance: np.ndarray, df: float | np.ndarray, level: float = 0.95) -> pd.DataFrame:
     """Each estimate's `se`, t interval from `low` to `high`, and two-sided `p`. `df` may be infinite."""
-    se = np.sqrt(variance)
+    return _table(_wald_columns(estimate, variance, df, level))
+
+
+def _wald_columns(estimate: np.ndarray, variance: np.ndarray, df: float | np.ndarray, level: float) -> Columns:
+    se, df = np.sqrt(variance), np.broadcast_to(df, len(estimate))
     half, p = stdtrit(df, (1 + level) / 2) * se, 2 * stdtr(df, -np.abs(estimate / se))
-    return pd.DataFrame(
-        {"estimate": estimate, "se": se, "low": estimate - half, "high": estimate + half, "p": p, "df": df}
-    )
+    return {"estimate": estimate, "se": se, "low": estimate - half, "high": estimate + half, "p": p, "df": df}
+
+
+def _table(columns: Columns) -> pd.DataFrame:
+    """From one block, which pandas takes far sooner than a column at a time."""
+    return pd.DataFrame(np.array(list(columns.values()), dtype=float).T, columns=list(columns), copy=False)
 
 
 def rubin(
@@ -48,10 +57,9 @@ def rubin(
     share = added / (within + added)
     with np.errstate(divide="ignore"):
         df = 1 / (share**2 / (m - 1) + 1 / (_usable(df_complete) * (1 - share)))
-    table = wald(estimates.mean(axis=0), within + added, df, level)
-    table["fmi"] = share + (1 - share) * 2 / (df + 3)
-    table["lambda"] = share
-    return table.assign(riv=added / within, within=within, between=between, mc_error=np.sqrt(between / m))
+    columns = _wald_columns(estimates.mean(axis=0), within + added, df, level)
+    columns |= {"fmi": share + (1 - share) * 2 / (df + 3), "lambda": share, "riv": added / within}
+    return _table(columns | {"within": within, "between": between, "mc_error": np.sqrt(between / m)})
 
 
 def joint_test(estimates: np.ndarray, covariances: np.ndarray, df_complete: float = math.inf) -> JointTest:

@@ -17,6 +17,13 @@ def untestable(scores: np.ndarray, fewest: int = 3) -> str | None:
     return None
 
 
+def mean_of_defined(values: np.ndarray) -> np.ndarray:
+    """The mean down each column, passing over NaN; NaN, with no warning, if nothing is left."""
+    defined = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.where(defined, values, 0).sum(axis=0) / defined.sum(axis=0)
+
+
 def rounding(scores: np.ndarray) -> float:
     """The largest gap between finite scores that is put down to arithmetic, as in 0.8 - 0.7 and 0.3 - 0.2."""
     return _ROUNDING * float(np.abs(scores).max(initial=1))

@@ -66,9 +66,7 @@ def _moments(scores: np.ndarray) -> dict[str, np.ndarray]:
 
 def adjust(family: Sequence[Row], raw: str = "p", adjusted: str = "p_holm") -> None:
     """Give each row Holm's p-value. A test that could not be made is no part of the family."""
-    p_values = np.array([row[raw] for row in family], dtype=float)
-    made = ~np.isnan(p_values)
-    p_values[made] = holm(p_values[made])
+    p_values = holm(np.array([row[raw] for row in family], dtype=float))
     for row, p_value in zip(family, p_values.tolist(), strict=True):
         row[adjusted] = p_value
 
