@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapfit.data.outcome import COMPETING, EVENT, Timed
+from gapfit.data.outcome import CENSORED, COMPETING, EVENT, Timed
 from gapfit.kernels.cox_fit import RiskSets, Ties
 from gapfit.learn.log_odds import clipped_log_odds
 from gapfit.storable import Storable
@@ -33,13 +33,15 @@ class Incidence(Storable):
     @classmethod
     def learn(cls, scores: list[np.ndarray], outcome: Timed, ties: Ties, product_limit: bool = False) -> "Incidence":
         """`scores` are the training rows' log hazard ratios for each of `CAUSES`."""
-        failed = np.sort(outcome.time[np.isin(outcome.cause, CAUSES) & (outcome.time <= outcome.horizon)])
+        failed = np.sort(outcome.time[(outcome.cause != CENSORED) & (outcome.time <= outcome.horizon)])
         if not competes_by_horizon(outcome):
             ends, product_limit = failed[-1:], False
         else:
             ends = np.unique(failed) if product_limit else _step_ends(failed)
         log_hazards = np.full((len(ends), len(CAUSES)), -np.inf)
         for column, cause, score in zip(log_hazards.T, CAUSES, scores, strict=True):
+            if not (outcome.cause == cause).any():
+                continue
             times, log_jumps = _log_jumps(score, outcome, cause, ties, together=not product_limit)
             step = np.searchsorted(ends, times)
             np.logaddexp.at(column, step[step < len(ends)], log_jumps[step < len(ends)])
@@ -74,7 +76,7 @@ def _log_jumps(
     With `together`, tied failures of either cause leave the risk set by degrees. Were the other cause's to stay
     to the end of the tie, coarse times would understate both hazards.
     """
-    leaving = np.isin(outcome.cause, CAUSES if together else cause)
+    leaving = outcome.cause != CENSORED if together else outcome.cause == cause
     risk_sets = RiskSets.of(outcome.time, leaving, ties)
     tie = np.searchsorted(risk_sets.times, outcome.time[leaving])
     share = np.bincount(tie, outcome.cause[leaving] == cause) / np.bincount(tie)

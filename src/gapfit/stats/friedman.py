@@ -9,11 +9,11 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc, ndtr, ndtri
 
 from gapfit.stats.scores import midranks, untestable
 
-_REACH, _STEP = 6.5, 0.42
+_REACH, _STEP = 6.5, 0.5
 
 
 class Friedman(NamedTuple):
@@ -71,10 +71,7 @@ def nemenyi(scores: np.ndarray, alpha: float = 0.05) -> Nemenyi:
 
 
 def _range_tails(widths: np.ndarray, count: int) -> np.ndarray:
-    """The chance that `count` standard normal values span more than each width.
-
-    SciPy's `studentized_range` takes hundreds of times as long.
-    """
+    """The chance that `count` standard normal values span more than each width: the studentised range."""
     # Integrates over the largest value: given that the rest lie below it, one lies a width below.
     step = _STEP / math.sqrt(1 + math.log(count))
     largest = np.arange(-_REACH, _REACH + min(widths.max() / 2, 30), step)
@@ -90,4 +87,6 @@ def _range_tails(widths: np.ndarray, count: int) -> np.ndarray:
 def _critical_range(alpha: float, count: int) -> float:
     from scipy.optimize import brentq
 
-    return brentq(lambda width: _range_tails(np.array([width]), count)[0] - alpha, 0, 40)
+    # It lies between the limit for one pair and Bonferroni's for all of them.
+    low, high = -math.sqrt(2) * ndtri([alpha / 1.99, alpha / (count * (count - 1) + 0.01)])
+    return brentq(lambda width: math.log(_range_tails(np.array([width]), count)[0] / alpha), low, high, xtol=1e-10)
