@@ -65,7 +65,7 @@ def test_defaults_are_calibrated_and_near_the_true_risk(learner, rows, replicate
 def test_copies_of_a_patient_do_not_make_a_learner_overconfident(learner):
     new, died, _ = cohort(2000, seed=99, signal=0.6)
     slopes = []
-    for seed in range(4):
+    for seed in range(5):
         frame, event, _ = cohort(300, seed, signal=0.6)
         rows = np.repeat(np.arange(300), 4)
         model = RiskModel("mean", learner, random_state=0).fit(frame.iloc[rows], event[rows], groups=rows)

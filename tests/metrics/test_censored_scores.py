@@ -87,6 +87,14 @@ def test_weighted_scores_match_the_libraries():
     assert_allclose([metrics.intercept_joint(outcome, risk), metrics.slope(outcome, risk)], fit.params, rtol=1e-6)
 
 
+@pytest.mark.parametrize("shift", [0, -3, 14])
+def test_the_intercept_of_a_large_cohort_is_that_of_a_weighted_glm(shift):
+    outcome, _, _, x = simulate(3000)
+    risk, weight = expit(x - shift).clip(1e-8), metrics.censoring_weights(outcome)
+    model = sm.GLM(outcome.cases, np.ones(3000), sm.families.Binomial(), offset=logit(risk), freq_weights=weight)
+    assert metrics.intercept(outcome, risk) == pytest.approx(model.fit().params[0], abs=1e-7)
+
+
 def test_nelson_aalen_sums_the_hazard_of_the_event_alone():
     outcome = Timed(np.array([1.0, 2, 2, 2, 3, 4]), np.array([1, 1, 2, 0, 0, 1]), 3)
     _, hazard, se = metrics.nelson_aalen(outcome, [0.5, 1, 2.5, 9])

@@ -7,12 +7,14 @@ from numpy.typing import ArrayLike
 
 from gapfit.kernels.recalibration import recalibrate
 from gapfit.kernels.smoothing import lowess
-from gapfit.metrics.inputs import Observed, checked
+from gapfit.metrics.inputs import Observed, Rows, checked
 
 LOGIT_CLIP = 1e-8
 """Risks are kept this far from 0 and 1, whose logits are infinite."""
 
 LOWESS_SPAN = 2 / 3
+
+_MANY_ROWS = 2000
 
 
 def _recalibration(outcome: Observed, risk: ArrayLike, free_slope: bool) -> tuple[float, float]:
@@ -40,7 +42,28 @@ def intercept(outcome: Observed, risk: ArrayLike) -> float:
 
     Zero is ideal; above zero the risks are too low. NaN with one class.
     """
-    return _recalibration(outcome, risk, free_slope=False)[0]
+    rows = checked(outcome, risk)
+    if len(rows.risk) >= _MANY_ROWS and (shift := _shift_by_odds(rows)) is not None:
+        return shift
+    return _recalibration(rows, rows.risk, free_slope=False)[0]
+
+
+def _shift_by_odds(rows: Rows) -> float | None:
+    """Newton's method on the ratio of the odds, which takes no logarithm of a row. None where that is slow to end."""
+    odds = np.clip(rows.risk, LOGIT_CLIP, 1 - LOGIT_CLIP)
+    odds /= 1 - odds
+    others, shift, free = rows.total(~rows.event), 0.0, np.empty(len(odds))
+    if not (others > 0 and rows.total(rows.event) > 0):
+        return None
+    for _ in range(8):
+        np.multiply(odds, math.exp(shift), out=free)
+        free += 1
+        expected = rows.total(np.reciprocal(free, out=free))
+        step = (expected - others) / (expected - rows.total(np.square(free, out=free)))
+        if abs(step) < 1e-5:
+            return shift + step
+        shift += min(max(step, -2), 2)
+    return None
 
 
 def oe_ratio(outcome: Observed, risk: ArrayLike) -> float:
