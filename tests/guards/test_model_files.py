@@ -21,7 +21,7 @@ from quick_imputers import QUICK
 
 import gapfit
 from gapfit import InputError, RiskModel
-from gapfit.data.own_objects import build_own, dump_own
+from gapfit.data.own_objects import build_own
 from gapfit.impute import IMPUTERS
 from gapfit.learn import LEARNERS
 from gapfit.storable import storable_types
@@ -87,14 +87,12 @@ def models():
         return dict(every_model())
 
 
-def test_every_method_is_written_and_read_as_skops_would(models):
+def test_every_method_is_read_as_skops_would_read_it(models):
     kinds = {f"{kind.__module__}.{kind.__name__}": kind for kind in storable_types()}
     for name, model in models.items():
-        ours, theirs = dump_own(model, kinds.values()), skops.io.dumps(model)
-        expected = joblib.hash(skops.io.loads(theirs, trusted=list(kinds)))
-        assert joblib.hash(skops.io.loads(ours, trusted=list(kinds))) == expected, name
-        for data in (ours, theirs):
-            assert joblib.hash(build_own(zipfile.ZipFile(io.BytesIO(data)), kinds)) == expected, name
+        data = skops.io.dumps(model)
+        built = build_own(zipfile.ZipFile(io.BytesIO(data)), kinds)
+        assert joblib.hash(built) == joblib.hash(skops.io.loads(data, trusted=list(kinds))), name
 
 
 LOAD_KERNELS = """

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gapfit.data.own_objects import Foreign, build_own, dump_own
+from gapfit.data.own_objects import Foreign, build_own
 from gapfit.data.packing import pack, unpack
 from gapfit.data.writing import write_atomically
 from gapfit.errors import InputError, listing
@@ -43,13 +43,9 @@ def write_archive(fitted: Any, path: str | PathLike[str], store_rows: bool) -> N
             "To save it anyway, pass --store-rows (in Python, store_rows=True), and guard the file like the data."
         )
 
-    try:
-        data = dump_own(fitted, storable_types())
-    except Foreign:
-        import skops.io
+    import skops.io
 
-        data = skops.io.dumps(fitted)
-    write_atomically(path, pack(data))
+    write_atomically(path, pack(skops.io.dumps(fitted)))
 
 
 def read_archive(path: str | PathLike[str], trusted: Iterable[str] = ()) -> Any:

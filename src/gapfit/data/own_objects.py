@@ -1,9 +1,8 @@
-"""gapfit's own objects in skops's format, without skops, whose import alone loads all of scikit-learn."""
+"""gapfit's own objects from a skops archive, without skops, whose import alone loads all of scikit-learn."""
 
-import io
 import json
 import zipfile
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,55 +12,7 @@ _KEY_TYPES = {"builtins.str": str, "builtins.int": int, "builtins.float": float}
 
 
 class Foreign(Exception):
-    """There is something besides plain values, arrays, containers and gapfit's types, which is for skops to handle."""
-
-
-def dump_own(fitted: Any, kinds: Collection[type]) -> bytes:
-    """An archive that skops can load too."""
-    # Each value is kept, or a later one could get its id.
-    written: dict[int, tuple[Any, dict[str, Any]]] = {}
-
-    def describe(value: Any) -> dict[str, Any]:
-        if id(value) not in written:
-            kind = value if isinstance(value, type) else type(value)
-            node: dict[str, Any] = {
-                "__class__": kind.__name__,
-                "__module__": kind.__module__,
-                "__id__": len(written) + 1,
-            }
-            written[id(value)] = value, node
-            node["__loader__"], more = contents(value, node["__id__"])
-            node |= more
-        return written[id(value)][1]
-
-    def contents(value: Any, number: int) -> tuple[str, dict[str, Any]]:
-        kind = type(value)
-        if value is None or kind in (str, int, float, bool):
-            return "JsonNode", {"__class__": "str", "content": json.dumps(value), "is_json": True}
-        if kind is type and value in _KEY_TYPES.values():
-            return "TypeNode", {}
-        if kind in (list, tuple):
-            return "ListNode" if kind is list else "TupleNode", {"content": list(map(describe, value))}
-        if kind is dict:
-            key_types = describe(list(map(type, value)))
-            return "DictNode", {"key_types": key_types, "content": {key: describe(value[key]) for key in value}}
-        if kind is np.ndarray and value.dtype == object and value.ndim == 1:
-            return "NdArrayNode", {
-                "type": "json",
-                "content": list(map(describe, value)),
-                "shape": describe(value.shape),
-            }
-        if (kind is np.ndarray or isinstance(value, np.number | np.bool_)) and not value.dtype.hasobject:
-            np.save(array := io.BytesIO(), value, allow_pickle=False)
-            archive.writestr(f"{number}.npy", array.getbuffer())
-            return "NdArrayNode", {"type": "numpy", "file": f"{number}.npy"}
-        if kind in kinds:
-            return "ObjectNode", {"content": describe(value.__getstate__())}
-        raise Foreign
-
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        archive.writestr("schema.json", json.dumps(describe(fitted) | {"protocol": _PROTOCOL}))
-    return file.getvalue()
+    """There is something besides plain values, arrays, containers and gapfit's types, which is for skops to build."""
 
 
 def build_own(archive: zipfile.ZipFile, kinds: Mapping[str, type]) -> Any:
