@@ -36,7 +36,8 @@ class Harness:
             key = joblib.hash([case, *map(_source, (peer, contest.prepare)), _side(peer).version(), _versions()])
             # A command's wall time is of use only if the machine was quiet.
             key += self.clock * isinstance(peer, Command)
-            theirs = self._kept(key, limit, partial(_side(peer).measure, inputs, limit, warm_up))
+            # A quick call costs little to repeat, and is then timed under the same load as gapfit's.
+            theirs = self._kept(key, limit, 0.2 * callable(peer), partial(_side(peer).measure, inputs, limit, warm_up))
             if limit and theirs.status == "ok":
                 # The allowance is for a first call, which is slower than the repeats.
                 limit = min(limit, 1.2 * theirs.cpu + 1)
@@ -45,11 +46,11 @@ class Harness:
         fastest = min(rows, key=lambda row: (math.isnan(row["peer_seconds"]), row["peer_seconds"]))
         return [row | {"fastest": row is fastest} for row in rows]
 
-    def _kept(self, key, limit, measure):
+    def _kept(self, key, limit, shortest, measure):
         path = STORE / f"{key}.pickle"
         if path.exists() and not self.fresh:
             kept = pickle.loads(path.read_bytes())
-            if kept.status == "ok" or (limit and kept.cpu >= 0.85 * limit):
+            if (kept.status == "ok" and kept.cpu > shortest) or (limit and kept.cpu >= 0.85 * limit):
                 return kept
         found = measure()
         if found.status in ("ok", "stopped"):

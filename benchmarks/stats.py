@@ -91,6 +91,11 @@ def forgetting(module, work, data):
     return work(data)
 
 
+def mean_nemenyi(data):
+    p_values = friedman.nemenyi(data.wide).p_values
+    return (p_values.sum() - len(p_values)) / (p_values.size - len(p_values))
+
+
 def by_anova_rm(data):
     return AnovaRM(data.long, "score", "split", ["strategy", "learner"]).fit().anova_table["F Value"].iloc[0]
 
@@ -150,7 +155,7 @@ tests <- Map(function(M, X) anova(fit, M = M, X = X, idata = design, test = "Sph
 tests[[1]]$F[1]"""
 R_NEMENYI = """ranks <- rowMeans(apply(-wide, 1, rank)); k <- ncol(wide); se <- sqrt(k * (k + 1) / (12 * nrow(wide)))
 qtukey(0.95, k, Inf) * se
-ptukey(dist(ranks) / se, k, Inf, lower.tail = FALSE)[1]"""
+mean(ptukey(dist(ranks) / se, k, Inf, lower.tail = FALSE))"""
 R_MIXED = """fixef(lmer(score ~ factor(strategy) + (1 | split), long, control = lmerControl(calc.derivs = FALSE)))[2]"""
 
 CONTESTS = [
@@ -166,7 +171,7 @@ CONTESTS = [
     ),
     contest(
         "nemenyi",
-        partial(forgetting, friedman, lambda data: friedman.nemenyi(data.wide).p_values[0, 1]),
+        partial(forgetting, friedman, mean_nemenyi),
         {"R ptukey": InR(R_NEMENYI, "stats")},
     ),
     contest(
