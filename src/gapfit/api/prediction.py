@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Hashable
 from pathlib import Path
 
 from gapfit.data.frames import as_list
@@ -63,7 +64,7 @@ def predict_file(
         log.info("No risk for %d of %d rows; their notes say why.", withheld, len(table))
 
 
-def _first_identifier(names: list[str]) -> list[str]:
+def _first_identifier(names: list[Hashable]) -> list[Hashable]:
     if not names:
         return []
     from gapfit.data.column_meanings import is_identifier_name
