@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gapfit.data.outcome import CENSORED, EVENT, Outcome, Timed
+from gapfit.data.outcome import COMPETING, EVENT, Outcome, Timed
 from gapfit.metrics.censoring import FollowUp
 from gapfit.metrics.inputs import as_outcome
 
@@ -26,13 +26,20 @@ class _LifeTable:
     """Counts at each distinct time."""
 
     def __init__(self, outcome: Timed) -> None:
-        self.time, moment = np.unique(outcome.time, return_inverse=True)
-        self.at_risk = np.bincount(moment)[::-1].cumsum()[::-1].astype(np.float64)
-        self.events = np.bincount(moment, outcome.cause == EVENT)
-        ended = np.bincount(moment, outcome.cause != CENSORED)
+        self.time, rows = np.unique(outcome.time, return_counts=True)
+        self.at_risk = rows[::-1].cumsum()[::-1].astype(np.float64)
+        self.events = ended = self._count(outcome, EVENT)
+        if outcome.competes:
+            ended = ended + self._count(outcome, COMPETING)
         left = self.at_risk - ended
         self.survival = np.cumprod(left / self.at_risk)
         self.greenwood = np.divide(ended, self.at_risk * left, out=np.zeros(len(left)), where=left > 0)
+
+    def _count(self, outcome: Timed, cause: int) -> np.ndarray:
+        # Sorting values is several times quicker than sorting their positions.
+        counts = np.sort(outcome.time.compress(outcome.cause == cause)).searchsorted(self.time, "right")
+        counts[1:] -= counts[:-1].copy()
+        return counts
 
     def at(self, times: ArrayLike | None, start: float, value: np.ndarray, variance: np.ndarray) -> Estimate:
         asked = self.time if times is None else np.atleast_1d(np.asarray(times, dtype=np.float64))
