@@ -88,11 +88,11 @@ def nearest_donors(
                     _roughly_sort(sums, size, buckets, starts, order)
                 worst = np.float32(np.inf)
                 for place in range(size):
-                    t = uint64(order[place]) if first == 0 else place
-                    if sums[t] < worst:
-                        donor, worst = first + np.int64(t), zero
+                    near = uint64(order[place] if first == 0 else np.int64(place))
+                    if sums[near] < worst:
+                        donor, worst = first + np.int64(near), zero
                         for gap in gaps:
                             wanted = donors[gap_columns[gap], donor]
-                            if (sums[t] < distances[gap, -1]) & (wanted == wanted):
-                                _insert(distances, found, gap, sums[t], donor)
+                            if (sums[near] < distances[gap, -1]) & (wanted == wanted):
+                                _insert(distances, found, gap, sums[near], donor)
                             worst = max(worst, distances[gap, -1])
