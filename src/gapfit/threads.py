@@ -4,7 +4,7 @@ It uses as many threads as BLAS may, so `threadpoolctl.threadpool_limits`, OMP_N
 limit it. BLAS is meanwhile held to one thread, since its rounding depends on their number.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
@@ -74,7 +74,7 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], cells: int
     interrupted = _interrupted.get()
     if interrupted and interrupted.is_set():
         raise KeyboardInterrupt
-    if cells < _MANY_CELLS:
+    if cells < _MANY_CELLS or (isinstance(items, Sized) and len(items) < 2):
         return [work(item) for item in items]
     with one_blas_thread() as cores:
         return _Job(work, items, cores, interrupted or Event()).run(min(_MOST_CELLS_AT_ONCE // cells, _MOST_THREADS))
@@ -90,8 +90,7 @@ def in_blocks(work: Callable[[slice], Result], rows: int, size: int = _BLOCK_ROW
 
 def joined(work: Callable[[slice], np.ndarray], rows: int, size: int = _BLOCK_ROWS) -> np.ndarray:
     """The arrays of `in_blocks`, end to end."""
-    blocks = in_blocks(work, rows, size)
-    return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
+    return work(slice(0, rows)) if rows <= size else np.concatenate(in_blocks(work, rows, size))
 
 
 class _Job:

@@ -190,6 +190,9 @@ class ChainedImputer(Imputer):
 
 
 def _filled(model: ColumnModel, table: Table, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    if len(rows) == 1:
+        # One patient takes hundreds of these steps, each of microseconds.
+        return model.fill(table, rows, uniforms)
     return joined(lambda block: model.fill(table, rows[block], uniforms[block]), len(rows))
 
 

@@ -142,7 +142,7 @@ def grow_trees(
         return nodes[:used], roots, unseen
 
     batches = _batches(int(growth.trees), len(rows), len(columns), seed)
-    nodes, roots, tallies = zip(*(in_threads(grow, batches) if len(batches) > 1 else map(grow, batches)), strict=True)
+    nodes, roots, tallies = zip(*in_threads(grow, batches), strict=True)
     unseen = sum(tallies[1:], tallies[0])
     with np.errstate(invalid="ignore"):
         held_out = unseen[:, :-1] / unseen[:, -1:] if classes else low + span * unseen[:, 0] / unseen[:, 1]
