@@ -11,7 +11,7 @@ from gapfit.impute.coordinates import Coordinates
 from gapfit.kernels.gaussian import fill_low_rank
 from gapfit.learn.expectation import NO_SPREAD, block_rows, by_precision, expected_moments
 from gapfit.registry import Count
-from gapfit.storable import Storable
+from gapfit.storable import Storable, require
 from gapfit.threads import in_blocks
 
 _PRIOR_ROWS = 1.0
@@ -35,6 +35,11 @@ class Components(Storable):
     noise: float
     axes: np.ndarray | None = None
     """Components x coordinates, such that the precision is (I - axes.T @ axes) / noise."""
+
+    def check_loaded(self) -> None:
+        # Trial rows have so many gaps that they may never read `precision`.
+        if self.axes is not None:
+            require(np.allclose(self.noise * self.precision, np.eye(len(self.mean)) - self.axes.T @ self.axes))
 
     @classmethod
     def none(cls, size: int) -> "Components":
