@@ -1,3 +1,4 @@
+import signal
 import threading
 import time
 
@@ -89,6 +90,31 @@ def test_ctrl_c_stops_a_helper_in_the_middle_of_its_item(two_cores):
 
     with pytest.raises(KeyboardInterrupt):
         in_threads(work, range(2))
+    assert len(steps) < 2000
+
+
+def test_ctrl_c_stops_a_helper_that_has_borrowed_the_waiting_callers_core(two_cores):
+    caller, both, steps = threading.get_ident(), threading.Barrier(2, timeout=20), []
+    working, pressed = set(), threading.Lock()
+
+    def step(number):
+        working.add(thread_after_a_pause(number))
+        if len(working) == 2 and pressed.acquire(blocking=False):
+            signal.pthread_kill(caller, signal.SIGINT)
+        steps.append(number)
+
+    def work(_):
+        both.wait()
+        if threading.get_ident() != caller:
+            in_threads(step, range(2000))
+
+    # A process that was started in the background ignores Ctrl-C.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            in_threads(work, range(2))
+    finally:
+        signal.signal(signal.SIGINT, usual)
     assert len(steps) < 2000
 
 

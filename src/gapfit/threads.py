@@ -122,15 +122,13 @@ class _Job:
         for helper in helpers:
             if helper.cancel():
                 self._idle.release()
-            elif helper.done():
-                helper.result()
-            else:
-                # Meanwhile this thread's core is idle, and the helper's to use.
+                continue
+            if not helper.done():
+                # Meanwhile this thread's core is the helper's to use. Ctrl-C must not wait to get it back.
                 self._idle.release()
-                try:
-                    helper.result()
-                finally:
-                    self._idle.acquire()
+                wait([helper])
+                self._idle.acquire()
+            helper.result()
 
     def _help(self) -> None:
         _interrupted.set(self._interrupted)
