@@ -120,6 +120,6 @@ class ComponentImputer(Imputer):
     def _completed_from(self, values: np.ndarray, coded: np.ndarray) -> np.ndarray:
         filled = self.coordinates_.complete(values, self.model_.expect(coded))
         # A level is whole even where numbers are not clipped.
-        for j in [] if self.clip else np.flatnonzero(self.layout_.levels):
+        for j in [] if self.clip else np.flatnonzero(self.layout_.levels).tolist():
             filled[:, j] = self.layout_.possible(filled[:, j], j)
         return filled

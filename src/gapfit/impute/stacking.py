@@ -73,5 +73,5 @@ class StackedImputer(Imputer):
                 filled[rows, j] = self.layout_.possible(guess, j) if self.layout_.levels[j] else guess
 
         with one_blas_thread():
-            in_threads(fill_column, np.flatnonzero(gaps.any(axis=0)), values.size)
+            in_threads(fill_column, np.flatnonzero(gaps.any(axis=0)).tolist(), values.size)
         return filled
