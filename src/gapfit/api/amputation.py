@@ -10,7 +10,7 @@ import pandas as pd
 
 from gapfit.ampute import MECHANISMS, choose_columns, make_mechanism
 from gapfit.audit.unusable import examine
-from gapfit.data.frames import as_frame, as_list
+from gapfit.data.frames import as_frame, as_list, frame_of
 from gapfit.data.labels import find_columns, resolve_column
 from gapfit.data.output import Out, write_table
 from gapfit.data.reading import Source, open_table
@@ -70,10 +70,11 @@ def ampute(
     frame = source.frame if source else as_frame(data)
     find_columns([], list(frame.columns))
 
-    named = [resolve_column(name, list(frame), "a column to mask") for name in as_list(columns)]
+    labels = frame.columns.tolist()
+    named = [resolve_column(name, labels, "a column to mask") for name in as_list(columns)]
     named = named or _measurements(frame)
-    drivers = [] if driver is None else [resolve_column(driver, list(frame), "the driver")]
-    usual = [frame.columns[j] for j in method.usual_drivers(list(frame))]
+    drivers = [] if driver is None else [resolve_column(driver, labels, "the driver")]
+    usual = [labels[j] for j in method.usual_drivers(labels)]
     used = _readable(frame, [*named, *(drivers or usual)])
     schema = Schema.learn(used)
     listed, position = choose_columns(schema, named, *drivers)
@@ -82,7 +83,7 @@ def ampute(
     mask = method.mask(values, derive_seed(seed, "ampute"))
 
     hidden = np.zeros(frame.shape, dtype=bool)
-    hidden[:, [list(frame).index(name) for name in schema.names]] = mask
+    hidden[:, [labels.index(name) for name in schema.names]] = mask
     lost, observed = mask[:, listed].sum(axis=0), np.sum(~np.isnan(values[:, listed]), axis=0)
     return Amputation(
         table=_without(frame, hidden),
@@ -105,16 +106,18 @@ def _readable(frame: pd.DataFrame, names: list[Hashable]) -> pd.DataFrame:
     """The named columns, with dates read as dates so that later counts as higher."""
     columns = {}
     for name in names:
-        columns[name], column, finding = examine(frame[name].reset_index(drop=True), kept=True)
+        cells, column, finding = examine(frame[name], kept=True)
+        columns[name] = cells.array
         if column is None and finding is not None and finding.kind == "date":
             raise InputError(f"Column {name!r} holds dates in another form than YYYY-MM-DD. Write them so.")
-    return pd.DataFrame(columns)
+    return frame_of(columns)
 
 
 def _without(frame: pd.DataFrame, hidden: np.ndarray) -> pd.DataFrame:
-    masked = frame.copy()
-    for position in np.flatnonzero(hidden.any(axis=0)).tolist():
-        cells = frame.iloc[:, position]
-        holder = cells.convert_dtypes() if cells.dtype.kind in "iub" else cells
-        masked.isetitem(position, holder.mask(hidden[:, position]))
-    return masked
+    def masked(cells: pd.Series, lost: np.ndarray) -> Any:
+        if cells.dtype == np.float64:
+            return np.where(lost, np.nan, cells.to_numpy())
+        return (cells.convert_dtypes() if cells.dtype.kind in "iub" and lost.any() else cells).mask(lost)
+
+    columns = [masked(cells, lost) for (_, cells), lost in zip(frame.items(), hidden.T, strict=True)]
+    return frame_of(dict(enumerate(columns)), frame.index).set_axis(frame.columns, axis=1)

@@ -1,7 +1,9 @@
 """Rubin's rules for a user's own statsmodels fits."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -27,24 +29,25 @@ def pool(fits: Iterable[Any], *, df: float | None = None, level: float = 0.95) -
     if df is not None and not df > 0:
         raise InputError(f"The complete-data degrees of freedom cannot be {df!r}. Give a positive number.")
     tables = [_coefficients(fit, number) for number, fit in enumerate(fits, start=1)]
-    terms = tables[0].index
+    terms = list(tables[0])
     for number, (fit, table) in enumerate(zip(fits, tables, strict=True), start=1):
         if _model_name(fit) != _model_name(fits[0]):
             raise InputError(
                 f"Fit {number} is {_model_name(fit)}, but fit 1 is {_model_name(fits[0])}. Fit one model throughout."
             )
-        if len(odd := terms.symmetric_difference(table.index)):
+        if odd := sorted(table.keys() ^ terms, key=str):
             raise InputError(
                 f"Fits 1 and {number} have different terms: only one of them has {listing(odd)}. "
                 "Fit the same terms, with the same levels and references, to every table."
             )
     _refuse_the_original(fits)
-    estimates, variances, freedom = np.array([table.loc[terms].to_numpy() for table in tables]).transpose(2, 0, 1)
+    estimates, variances, freedom = np.array([[table[term] for term in terms] for table in tables]).transpose(2, 0, 1)
     if (estimates == estimates[0]).all():
         message = "The fits are identical. If the model's columns had gaps, their uncertainty is not counted."
         warnings.warn(message, DataWarning, stacklevel=2)
     df_complete = freedom.min(axis=0) if df is None else df
-    pooled = rubin(estimates, variances, df_complete, level).assign(df_complete=df_complete)
+    pooled = rubin(estimates, variances, df_complete, level)
+    pooled["df_complete"] = df_complete
     pooled.insert(0, "term", terms)
     return pooled
 
@@ -66,7 +69,7 @@ def _model_name(fit: Any) -> str:
     return f"{type(model).__name__}{link} of {model.endog_names!r}"
 
 
-def _coefficients(fit: Any, number: int) -> pd.DataFrame:
+def _coefficients(fit: Any, number: int) -> dict[Any, tuple[float, float, float]]:
     """Each term's estimate, variance and complete-data degrees of freedom."""
     if not all(hasattr(fit, name) for name in ("params", "model", "cov_params")):
         raise InputError(
@@ -79,21 +82,18 @@ def _coefficients(fit: Any, number: int) -> pd.DataFrame:
     if params.ndim == 2:
         names = [f"{name} [{equation}]" for equation in range(params.shape[1]) for name in names]
     # A mixed model's variance components follow its named terms. They are too skewed for Rubin's rules.
-    table = pd.DataFrame(
-        {"estimate": params.ravel("F")[: len(names)], "variance": np.asarray(fit.bse).ravel("F")[: len(names)] ** 2},
-        index=names,
-    )
-    if table.index.has_duplicates:
-        repeated = listing(table.index[table.index.duplicated()])
-        raise InputError(f"Fit {number} has more than one term named {repeated}. Give each its own name.")
-    if len(lost := table.index[~np.isfinite(table).all(axis=1) | (table["variance"] <= 0)]):
+    estimates, variances = params.ravel("F")[: len(names)], np.asarray(fit.bse).ravel("F")[: len(names)] ** 2
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"Fit {number} has more than one term named {listing(repeated)}. Give each its own name.")
+    if lost := list(compress(names, ~(np.isfinite(estimates + variances) & (variances > 0)))):
         raise InputError(f"Fit {number} has no estimate or standard error for {listing(lost)}. Simplify the model.")
     design = fit.model.exog
     if design is not None and (spare := design.shape[1] - _rank(design)):
         raise InputError(
             f"Fit {number} has collinear terms, so their coefficients are arbitrary. Drop {counted(spare, 'term')}."
         )
-    return table.assign(df=np.maximum(_complete_df(fit, len(names)), 1.0))
+    freedom = np.maximum(_complete_df(fit, len(names)), np.ones(len(names)))
+    return dict(zip(names, zip(estimates, variances, freedom, strict=True), strict=True))
 
 
 def _rank(design: np.ndarray) -> int:

@@ -17,10 +17,14 @@ LOWESS_SPAN = 2 / 3
 _MANY_ROWS = 2000
 
 
-def _recalibration(outcome: Observed, risk: ArrayLike, free_slope: bool) -> tuple[float, float]:
-    rows = checked(outcome, risk)
+def _recalibration(rows: Rows, free_slope: bool) -> tuple[float, float]:
     risk = np.minimum(np.maximum(rows.risk, LOGIT_CLIP), 1 - LOGIT_CLIP)
     return recalibrate(rows.event, rows.weight, np.log(risk / (1 - risk)), free_slope)
+
+
+def _line(rows: Rows) -> tuple[float, float]:
+    rows.calibration_line = rows.calibration_line or _recalibration(rows, free_slope=True)
+    return rows.calibration_line
 
 
 def slope(outcome: Observed, risk: ArrayLike) -> float:
@@ -29,12 +33,12 @@ def slope(outcome: Observed, risk: ArrayLike) -> float:
     One is ideal; below one the risks are too extreme, above one too timid. NaN where the fit has no
     answer: one class, constant risks, or risks that separate the classes.
     """
-    return _recalibration(outcome, risk, free_slope=True)[1]
+    return _line(checked(outcome, risk))[1]
 
 
 def intercept_joint(outcome: Observed, risk: ArrayLike) -> float:
     """Intercept of the fit that gives `slope`: the error in log-odds at a risk of one half."""
-    return _recalibration(outcome, risk, free_slope=True)[0]
+    return _line(checked(outcome, risk))[0]
 
 
 def intercept(outcome: Observed, risk: ArrayLike) -> float:
@@ -45,7 +49,7 @@ def intercept(outcome: Observed, risk: ArrayLike) -> float:
     rows = checked(outcome, risk)
     if len(rows.risk) >= _MANY_ROWS and (shift := _shift_by_odds(rows)) is not None:
         return shift
-    return _recalibration(rows, rows.risk, free_slope=False)[0]
+    return _recalibration(rows, free_slope=False)[0]
 
 
 def _shift_by_odds(rows: Rows) -> float | None:

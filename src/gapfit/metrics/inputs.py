@@ -20,6 +20,7 @@ class Rows:
         self.outcome, self.risk, self.ascending = outcome, risk, ascending
         self.event = outcome.cases
         self.timed = isinstance(outcome, Timed)
+        self.calibration_line: tuple[float, float] | None = None
 
     @cached_property
     def follow_up(self) -> FollowUp:

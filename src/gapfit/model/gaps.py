@@ -11,7 +11,8 @@ from gapfit.model.sampler import DRAWS
 
 _LEFT_OUT = 0.08
 """The share of draws outside a 90% range: a little under 10%, to allow for the sampler's own error."""
-_KNOTS = np.linspace(0, 1, 7)
+_KNOTS = (1 - np.cos(np.linspace(0, np.pi, 7))) / 2
+"""The quantiles at which risk may bend with a value. They crowd at either end, where a skewed risk bends most."""
 _NEGLIGIBLE = 0.05
 """In log odds. A range that misses the present risk by less is stretched to it."""
 
@@ -62,8 +63,7 @@ def _narrowing(drawn: np.ndarray, risks: np.ndarray, nominal: bool) -> float:
     if nominal or len(distinct) <= len(_KNOTS):
         expected, terms = (np.bincount(places, risks) / counts)[places], len(distinct)
     else:
-        # A broken line in the value, with an extra knot near either end, where a skewed risk does its bending.
-        knots = np.unique(np.quantile(drawn, (1 - np.cos(np.pi * _KNOTS)) / 2))
+        knots = np.unique(np.interp(_KNOTS * (len(drawn) - 1), np.arange(len(drawn)), distinct.repeat(counts)))
         basis = np.transpose([np.interp(drawn, knots, unit) for unit in np.eye(len(knots))])
         expected, terms = basis @ np.linalg.lstsq(basis, risks, rcond=None)[0], len(knots)
     # Chance alone lets a category of many levels explain much.

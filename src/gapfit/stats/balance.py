@@ -20,5 +20,9 @@ def balance_p_value(values: np.ndarray, parts: np.ndarray, is_category: bool) ->
     if is_category:
         return float(stats.chi2_contingency(stats.contingency.crosstab(parts, values).count).pvalue)
     with warnings.catch_warnings(action="ignore"):
-        test = stats.ttest_ind(*samples, equal_var=False) if len(samples) == 2 else stats.f_oneway(*samples)
+        if len(samples) == 2:
+            moments = [moment for each in samples for moment in (each.mean(), each.std(ddof=1), len(each))]
+            test = stats.ttest_ind_from_stats(*moments, equal_var=False)
+        else:
+            test = stats.f_oneway(*samples)
     return float(np.nan_to_num(test.pvalue, nan=1.0))
