@@ -48,6 +48,11 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     return register_jitable(**_HELPER_OPTIONS)(function)
 
 
+def summing_helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper whose sums may be taken in any order, which lets the processor add several terms at once."""
+    return register_jitable(**_HELPER_OPTIONS, fastmath={"reassoc"})(function)
+
+
 @cache
 def _edition(module: str) -> str:
     """A digest of a file of kernels and of those that it imports."""

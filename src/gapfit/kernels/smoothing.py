@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gapfit.kernels.compile import helper, kernel
+from gapfit.kernels.compile import kernel, summing_helper
 
 
-@helper
+@summing_helper
 def _local_line(
     x: np.ndarray, y: np.ndarray, counts: np.ndarray, at: float, radius: float, least_spread: float
 ) -> float:
