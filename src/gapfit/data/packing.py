@@ -72,7 +72,7 @@ def unpack(path: str | os.PathLike[str]) -> bytes:
                 f"Model file {name} has format {found}, but this gapfit reads up to {FORMAT_VERSION}. Upgrade gapfit."
             )
         data = archive.open("fitted.skops").read(size)
-    # The first files had no digest.
+    # Format 1 does not require the digest.
     if "sha256" in manifest and manifest["sha256"] != hashlib.sha256(data).hexdigest():
         raise InputError(f"Model file {name} was changed after it was saved. Get a fresh copy, or fit it again.")
     return data
