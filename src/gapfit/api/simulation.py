@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from gapfit.analysis.simulation import SimulationAnalysis, analyse_simulation
+from gapfit.analysis.simulation.catalogue import SimulationAnalysis, analyse_simulation
 from gapfit.api.display import Displayed, Shown
 from gapfit.api.results import Result
 from gapfit.report.page import Drawings

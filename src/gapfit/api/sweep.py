@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from gapfit.analysis.sweep import SweepAnalysis, analyse_sweep
+from gapfit.analysis.sweep.assembly import SweepAnalysis, analyse_sweep
 from gapfit.api.display import Displayed, Shown
 from gapfit.api.results import Result
 from gapfit.report.page import Drawings

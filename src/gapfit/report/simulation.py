@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from gapfit.analysis.simulation import TOPICS, SimulationAnalysis
+from gapfit.analysis.simulation.catalogue import TOPICS, SimulationAnalysis
 from gapfit.analysis.simulation.phrases import condition_name, tested_name
 from gapfit.analysis.sweep.protocol import protocol_tables
 from gapfit.metrics import METRICS

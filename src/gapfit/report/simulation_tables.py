@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from gapfit.analysis.printed import fixed, p_value, percent
-from gapfit.analysis.simulation import SimulationAnalysis
+from gapfit.analysis.simulation.catalogue import SimulationAnalysis
 from gapfit.analysis.simulation.phrases import condition_name
 from gapfit.errors import counted
 from gapfit.metrics import METRICS

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from gapfit.analysis.printed import fixed, p_value, percent
-from gapfit.analysis.simulation import SimulationAnalysis
 from gapfit.analysis.simulation.accuracy import KINDS, held_out
+from gapfit.analysis.simulation.catalogue import SimulationAnalysis
 from gapfit.analysis.simulation.phrases import chance, condition_name, decimals
 from gapfit.report.multiples import Row
 from gapfit.report.views import Shown, Write, across, in_order, interval, number, view

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from gapfit.analysis.sweep import SweepAnalysis
+from gapfit.analysis.sweep.assembly import SweepAnalysis
 from gapfit.analysis.sweep.contenders import SINGLE, STACK
 from gapfit.metrics import METRICS
 from gapfit.report import sweep_figures as draw

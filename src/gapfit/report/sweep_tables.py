@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from gapfit.analysis.printed import fixed, p_value, percent
-from gapfit.analysis.sweep import SweepAnalysis
+from gapfit.analysis.sweep.assembly import SweepAnalysis
 from gapfit.analysis.sweep.scores import SIDES
 from gapfit.metrics import METRICS
 from gapfit.report.multiples import Row

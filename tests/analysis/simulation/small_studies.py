@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 import gapfit
-from gapfit.analysis.simulation import analyse_simulation
+from gapfit.analysis.simulation.catalogue import analyse_simulation
 
 QUICK = {"imputer": {"mice": {"m": 2, "sweeps": 3}}, "learner": {"forest": {"trees": 10}, "xgboost": {"rounds": 8}}}
 GAPS = {"mechanisms": ["mcar", "mnar"], "rates": [0.2, 0.4]}

@@ -9,7 +9,7 @@ from analysis.simulation.small_studies import GAPS, cohort, every_arm, one, rows
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from gapfit.analysis.simulation import TOPICS
+from gapfit.analysis.simulation.catalogue import TOPICS
 
 PLACE = {"cohort": "one", "learner": "logistic"}
 CONDITION = {"mechanism": "mcar", "rate": 0.2}
