@@ -56,7 +56,9 @@ def execute(
         if not tasks:
             raise InputError("No enabled arm applies to these cohorts. Check the arms' 'cohorts' and 'leaks' keys.")
         manifest = Manifest.of(catalogue, cohorts, tasks)
-    folder = free_folder(study.name, manifest) if out is True else None if out is None else Path(out)
+    if out is True:
+        out = free_folder(study.name, lambda each: obstacle(each, manifest))
+    folder = None if out is None else Path(out)
     if folder:
         refuse_overwriting(folder, study.data_files)
 

@@ -1,6 +1,5 @@
 """The folder that a result is saved in, and its summary.json."""
 
-import itertools
 import json
 import os
 from collections.abc import Iterator
@@ -21,9 +20,9 @@ def report_folder(out: Folder, cohort: str, kind: str, inputs: list[Path], spare
 
     Unless `out` names it, a folder that has the file `spare` is passed over.
     """
-    names = (f"{cohort}-{kind}" + f"-{number}" * (number > 1) for number in itertools.count(1))
-    free = (free_folder(name, None, kind) for name in names)
-    folder = next(each for each in free if not (spare and (each / spare).exists())) if out is None else Path(out)
+    if out is None:
+        out = free_folder(f"{cohort}-{kind}", lambda at: obstacle(at, None, kind) or (spare and (at / spare).exists()))
+    folder = Path(out)
     refuse_overwriting(folder, inputs)
     with locked(folder, lambda: obstacle(folder, None, kind)):
         yield folder

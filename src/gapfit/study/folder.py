@@ -57,11 +57,11 @@ def _holds(folder: Path, kind: str) -> bool:
         return False
 
 
-def free_folder(name: str, manifest: Manifest | None, kind: str = "profile") -> Path:
+def free_folder(name: str, is_taken: Callable[[Path], object]) -> Path:
     """`gapfit-NAME` in the working folder, numbered if that is taken by something else."""
     stem = "gapfit-" + (re.sub(r"[^\w.-]+", "-", name).strip("-.") or "results")
     folders = (Path(stem if number == 1 else f"{stem}-{number}") for number in itertools.count(1))
-    return next(folder for folder in folders if obstacle(folder, manifest, kind) is None)
+    return next(folder for folder in folders if not is_taken(folder))
 
 
 def refuse_overwriting(folder: Path, inputs: list[Path]) -> None:
