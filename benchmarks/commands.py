@@ -62,7 +62,13 @@ def recovered(data, answer):
     return 1 - np.square(answer["risk"].fillna(answer["risk"].mean()) - truth).mean() / truth.var()
 
 
-AUROC = Score("AUROC", lambda data, table: table.set_index("metric").loc["auroc", "estimate"], 0.05)
+def auroc(data, performance):
+    """Before gapfit's correction for having picked the winner, which the scripts do not make."""
+    row = performance.set_index("metric").loc["auroc"]
+    return row.get("uncorrected", row["estimate"])
+
+
+AUROC = Score("AUROC", auroc, 0.05)
 MEAN_AUROC = Score("mean AUROC", lambda data, records: records["auroc"].mean(), 0.05)
 NONE = Score("", lambda data, answer: np.nan)
 FIT = own(f"fit {COHORT} --strategy mice --learner logistic --out model.gapfit"), stock("fit", None)

@@ -223,7 +223,7 @@ CONTESTS = [
     contest("forest, in time", {"R ranger": InR(R_SURVIVAL_FOREST, "ranger survival")}, "timed"),
     contest("xgboost", {"xgboost.cv and train": boosted_risk}),
     contest("xgboost, in time", {"xgboost.cv and train": boosted_hazard}, "timed"),
-    contest("blend", {"the same blend on scikit-learn and xgboost.cv": blended}),
+    contest("blend", {"the same blend on stock libraries": blended}),
     contest("cox", {"R coxph.fit": InR(R_COX + R_FROM_SLOPES, "survival")}, "timed", **PLAIN),
     contest("cox, tuned", {"R cv.glmnet": InR(R_RIDGE_COX + R_FROM_SLOPES, "survival glmnet")}, "timed"),
     contest("cox-stepwise", {"R step": InR(R_STEP, "survival")}, "timed", criterion="bic", **PLAIN),

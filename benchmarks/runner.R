@@ -20,6 +20,10 @@ seconds <- cpu(1)
 unlink("started")
 peak <- max(held("VmHWM") - before, 0)
 write.csv(as.data.frame(answer), "answer", row.names = FALSE)
-if (seconds < 1.5) seconds <- min(seconds, cpu(1))
-if (seconds < 0.15) seconds <- min(replicate(3, cpu(1 + 0.03 %/% max(seconds, 5e-4))))
+if (seconds < 1.5) {
+  calls <- 1
+  # The clock moves a millisecond at a time.
+  while ((each <- cpu(calls)) * calls < 0.04) calls <- 3 * calls
+  seconds <- if (each > 0.15) min(seconds, each) else min(replicate(3, cpu(calls)))
+}
 cat(seconds, peak, file = "cost")
