@@ -10,7 +10,7 @@ _HOMES = {
     "RiskModel": "model",
     "TimeToEvent": "data.time_to_event",
     "compare": "api.comparison",
-    "complete": "api.imputation",
+    "complete": "api.imputation.completion",
     "describe": "api.description",
     "effects": "api.effects",
     "equation": "model.equation",

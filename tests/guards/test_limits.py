@@ -46,7 +46,7 @@ CAPPED = """
 import json, resource, sys
 import psutil, xgboost
 from commands import gapfit
-import gapfit.api.studies as _, gapfit.api.effects as _, gapfit.api.imputation as _
+import gapfit.api.studies as _, gapfit.api.effects as _, gapfit.api.imputation.completion as _
 cap = psutil.Process().memory_info().vms + 2**29
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 resource.setrlimit(resource.RLIMIT_CPU, (120, 120))

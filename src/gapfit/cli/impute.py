@@ -44,7 +44,7 @@ def impute(
     encoding: option.Encoding = None,
 ) -> None:
     """Fill a table's gaps, and change nothing else."""
-    from gapfit.api.imputation import complete
+    from gapfit.api.imputation.completion import complete
     from gapfit.data.output import check_output
 
     outputs = {"--out": out, "--mask": mask, "--save": save, "--report": report}
@@ -84,7 +84,7 @@ def _bounds(texts: list[str] | None) -> dict[str, list[str | None]]:
 
 def _check_places(outputs: dict[str, Path], inputs: list[Path]) -> None:
     """Before any work, so that none is lost."""
-    from gapfit.api.imputation_result import KIND
+    from gapfit.api.imputation.result import KIND
     from gapfit.study.folder import obstacle, refuse_overwriting
 
     taken: dict[str, str] = {}

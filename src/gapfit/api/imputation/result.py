@@ -14,8 +14,8 @@ from gapfit.analysis.imputation.chains import traces
 from gapfit.analysis.imputation.distributions import distributions
 from gapfit.api.display import Displayed, Shown
 from gapfit.api.folders import Folder, report_folder, write_summary
-from gapfit.api.imputation_contest import HIDDEN_SHARE, Contest
-from gapfit.api.imputation_files import GivenTable, stacked
+from gapfit.api.imputation.contest import HIDDEN_SHARE, Contest
+from gapfit.api.imputation.files import GivenTable, stacked
 from gapfit.api.progress import log
 from gapfit.data.labels import blank_codes
 from gapfit.data.output import Out

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from gapfit.analysis.imputation.chains import UNSETTLED
-from gapfit.api.imputation_result import Imputation
+from gapfit.api.imputation.result import Imputation
 from gapfit.errors import listing
 from gapfit.impute.patients import many_rows_repeat
 from gapfit.inference.imputation import FOREST

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gapfit.api.imputation_contest import Contest
-from gapfit.api.imputation_files import GivenTable
-from gapfit.api.imputation_notes import cautions_on, notes_on_patients
-from gapfit.api.imputation_result import Imputation
-from gapfit.api.imputation_roles import Roles, find_roles, for_new_table
+from gapfit.api.imputation.contest import Contest
+from gapfit.api.imputation.files import GivenTable
+from gapfit.api.imputation.notes import cautions_on, notes_on_patients
+from gapfit.api.imputation.result import Imputation
+from gapfit.api.imputation.roles import Roles, find_roles, for_new_table
 from gapfit.api.progress import log
 from gapfit.audit import CohortOptions
 from gapfit.data.frames import as_list

@@ -1,0 +1,1 @@
+"""`complete`: filling the gaps of a table, and its result."""
