@@ -18,8 +18,8 @@ from benchmarks.contest import Contest, Score, same
 from benchmarks.metrics import by_ranks, line_by_statsmodels
 from benchmarks.sides import InR
 from benchmarks.tables import LARGE, SMALL, generate
-from gapfit.analysis.choice import Losses
-from gapfit.analysis.performance import corrected_performance
+from gapfit.analysis.comparison.choice import Losses
+from gapfit.analysis.comparison.performance import corrected_performance
 from gapfit.analysis.validation.scores import bootstrapped_scores, resamples_for
 from gapfit.api.amputation import ampute
 from gapfit.audit import CohortOptions, audit_cohort

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit, ndtri
 from sklearn.model_selection import StratifiedKFold
 
-from gapfit.analysis.comparison import analyse_comparison
+from gapfit.analysis.comparison.assembly import analyse_comparison
 from gapfit.data.outcome import Binary, Timed
 from gapfit.metrics import censoring_weights, harrell_c, score, uno_c
 from gapfit.study.held_out import Candidate, HeldOut

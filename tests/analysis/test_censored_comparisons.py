@@ -11,7 +11,7 @@ from simulated_comparisons import CANDIDATES, cross_validate, draw_cohort, follo
 
 import gapfit
 from gapfit.analysis import curves
-from gapfit.analysis.comparison import analyse_comparison
+from gapfit.analysis.comparison.assembly import analyse_comparison
 from gapfit.analysis.follow_up import censoring_cautions
 from gapfit.data.outcome import Timed
 from gapfit.data.schema import Layout

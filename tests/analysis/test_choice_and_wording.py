@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 from simulated_comparisons import simulate_comparison
 
-from gapfit.analysis.comparison import analyse_comparison
+from gapfit.analysis.comparison.assembly import analyse_comparison
 from gapfit.data.outcome import Binary
 from gapfit.study.held_out import Candidate, HeldOut
 

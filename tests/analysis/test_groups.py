@@ -8,8 +8,8 @@ from scipy.special import expit, logit
 from simulated_comparisons import follow
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from gapfit.analysis.groups import describe_worst, groups_of, score_groups
-from gapfit.analysis.subgroups import analyse_subgroups
+from gapfit.analysis.comparison.groups import describe_worst, groups_of, score_groups
+from gapfit.analysis.comparison.subgroups import analyse_subgroups
 from gapfit.audit.grouping import Grouping
 from gapfit.data.outcome import Binary
 from gapfit.stats.between_sites import prediction_interval, site_t

@@ -10,7 +10,7 @@ from scipy.special import expit
 from simulated_comparisons import CANDIDATES, judge_analysis, simulate_comparison
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from gapfit.analysis.comparison import analyse_comparison
+from gapfit.analysis.comparison.assembly import analyse_comparison
 from gapfit.data.outcome import Binary
 from gapfit.metrics import score
 from gapfit.study.held_out import HeldOut

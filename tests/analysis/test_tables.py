@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from simulated_comparisons import CANDIDATES, follow, simulate_comparison
 
 from gapfit.analysis import curves
-from gapfit.analysis.choice import MARGIN
-from gapfit.analysis.comparison import analyse_comparison
+from gapfit.analysis.comparison.assembly import analyse_comparison
+from gapfit.analysis.comparison.choice import MARGIN
 from gapfit.data.outcome import Binary
 from gapfit.errors import InputError
 from gapfit.metrics import METRICS, null_brier, observed_risk

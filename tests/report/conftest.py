@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from scipy.special import expit
 
-from gapfit.analysis.comparison import analyse_comparison
+from gapfit.analysis.comparison.assembly import analyse_comparison
 from gapfit.audit import CohortOptions, Overview, audit_cohort
 from gapfit.data.reading import read_table
 from gapfit.report.cohort import write_profile_report

@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from gapfit.analysis.comparison import ComparisonAnalysis, analyse_comparison
+from gapfit.analysis.comparison.assembly import ComparisonAnalysis, analyse_comparison
+from gapfit.analysis.comparison.refits import NO_REFITS, RefitAnalysis, analyse_refits
+from gapfit.analysis.comparison.sites import Sites
+from gapfit.analysis.comparison.verdict import Verdict
 from gapfit.analysis.manuscript.assembly import Manuscript, size_for_verdict, write_up
 from gapfit.analysis.manuscript.facts import Facts
 from gapfit.analysis.manuscript.size import CohortSize
-from gapfit.analysis.refits import NO_REFITS, RefitAnalysis, analyse_refits
-from gapfit.analysis.sites import Sites
-from gapfit.analysis.verdict import Verdict
 from gapfit.api.display import Displayed, Shown
 from gapfit.api.folders import write_summary
 from gapfit.api.progress import log

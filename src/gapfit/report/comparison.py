@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from gapfit.analysis.choice import MARGIN
-from gapfit.analysis.comparison import ComparisonAnalysis
+from gapfit.analysis.comparison.assembly import ComparisonAnalysis
+from gapfit.analysis.comparison.choice import MARGIN
+from gapfit.analysis.comparison.refits import NO_REFITS, RefitAnalysis
+from gapfit.analysis.comparison.subgroups import MARGINS
 from gapfit.analysis.manuscript.assembly import Manuscript
-from gapfit.analysis.refits import NO_REFITS, RefitAnalysis
-from gapfit.analysis.subgroups import MARGINS
 from gapfit.audit import Overview
 from gapfit.metrics import METRICS
 from gapfit.report import comparison_figures as draw

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from gapfit.analysis.choice import MARGIN
+from gapfit.analysis.comparison.choice import MARGIN
 from gapfit.report import canvas
 from gapfit.report.canvas import BLUE, GREY, GUIDE, INK, ORANGE, PALE_BLUE
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from gapfit.analysis.comparison import ComparisonAnalysis
-from gapfit.analysis.groups import miscalibration
+from gapfit.analysis.comparison.assembly import ComparisonAnalysis
+from gapfit.analysis.comparison.groups import miscalibration
 from gapfit.report import canvas
 from gapfit.report.canvas import BLUE, GREY, GUIDE
 from gapfit.report.page import MOST_ROWS, Drawings

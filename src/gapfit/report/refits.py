@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from gapfit.analysis.refits import RefitAnalysis
+from gapfit.analysis.comparison.refits import RefitAnalysis
 from gapfit.report import canvas
 from gapfit.report.canvas import BLUE, GUIDE, PALE_BLUE
 from gapfit.report.page import MOST_ROWS, Drawings

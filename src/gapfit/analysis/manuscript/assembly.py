@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gapfit.analysis.comparison.verdict import Verdict
 from gapfit.analysis.manuscript import groups, methods, results
 from gapfit.analysis.manuscript.facts import Facts
 from gapfit.analysis.manuscript.size import CohortSize, cohort_size
 from gapfit.analysis.manuscript.table_one import table_one
 from gapfit.analysis.manuscript.tripod import checklist
-from gapfit.analysis.verdict import Verdict
 from gapfit.audit import Overview
 from gapfit.model import RiskModel
 from gapfit.model.equation import ModelEquation, equation, has_equation

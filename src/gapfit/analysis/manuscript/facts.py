@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from gapfit.analysis.comparison import ComparisonAnalysis
+from gapfit.analysis.comparison.assembly import ComparisonAnalysis
+from gapfit.analysis.comparison.refits import RefitAnalysis
 from gapfit.analysis.manuscript.size import CohortSize
-from gapfit.analysis.refits import RefitAnalysis
 from gapfit.analysis.wording import series
 from gapfit.audit import Overview
 from gapfit.study.manifest import Manifest

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from gapfit.analysis.groups import FEWEST_JUDGED
+from gapfit.analysis.comparison.groups import FEWEST_JUDGED
 from gapfit.analysis.manuscript.facts import Facts
 from gapfit.analysis.manuscript.results import estimated
 from gapfit.analysis.printed import fixed

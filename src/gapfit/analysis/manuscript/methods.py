@@ -1,6 +1,6 @@
 """The methods paragraph, by topic. Each sentence is written only if the study did what it says."""
 
-from gapfit.analysis.choice import MARGIN
+from gapfit.analysis.comparison.choice import MARGIN
 from gapfit.analysis.manuscript.facts import Facts
 from gapfit.analysis.manuscript.size import HELD_OUT
 from gapfit.analysis.wording import series

@@ -9,7 +9,7 @@ spread, and both are applied to the value on the whole cohort.
 import numpy as np
 import pandas as pd
 
-from gapfit.analysis.choice import Losses, choose
+from gapfit.analysis.comparison.choice import Losses, choose
 from gapfit.analysis.scoring import Scorer
 from gapfit.metrics import Metric
 from gapfit.seeds import derive_seed

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from gapfit.analysis import curves
-from gapfit.analysis.choice import Losses, choose
-from gapfit.analysis.contrasts import contrast_strategies, describe_contrasts
+from gapfit.analysis.comparison.choice import Losses, choose
+from gapfit.analysis.comparison.contrasts import contrast_strategies, describe_contrasts
+from gapfit.analysis.comparison.performance import corrected_performance
+from gapfit.analysis.comparison.ranking import rank_candidates
+from gapfit.analysis.comparison.sites import SiteAnalysis, Sites, analyse_sites, with_sites
+from gapfit.analysis.comparison.subgroups import SubgroupAnalysis, analyse_subgroups
+from gapfit.analysis.comparison.verdict import Verdict, reach_verdict
 from gapfit.analysis.follow_up import weighted_by_risk
-from gapfit.analysis.performance import corrected_performance
-from gapfit.analysis.ranking import rank_candidates
-from gapfit.analysis.sites import SiteAnalysis, Sites, analyse_sites, with_sites
-from gapfit.analysis.subgroups import SubgroupAnalysis, analyse_subgroups
 from gapfit.analysis.tables import tables_of
-from gapfit.analysis.verdict import Verdict, reach_verdict
 from gapfit.audit.grouping import Grouping
 from gapfit.data.outcome import Timed
 from gapfit.errors import InputError

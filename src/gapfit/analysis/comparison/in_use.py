@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapfit.analysis.choice import MARGIN
+from gapfit.analysis.comparison.choice import MARGIN
 from gapfit.analysis.wording import series, with_interval
 from gapfit.data.outcome import Outcome
 from gapfit.metrics import null_brier, observed_risk

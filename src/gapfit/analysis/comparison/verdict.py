@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gapfit.analysis.choice import MARGIN
+from gapfit.analysis.comparison.choice import MARGIN
 from gapfit.analysis.follow_up import by_horizon, describe_follow_up, follow_up_cautions, without_event
 from gapfit.analysis.scoring import weighted_risk
 from gapfit.analysis.wording import name, series, with_interval

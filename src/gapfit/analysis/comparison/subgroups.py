@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from gapfit.analysis.groups import Group, Z, describe_worst, groups_of, score_groups, spread
-from gapfit.analysis.sites import FEW_SITES
+from gapfit.analysis.comparison.groups import Group, Z, describe_worst, groups_of, score_groups, spread
+from gapfit.analysis.comparison.sites import FEW_SITES
 from gapfit.analysis.wording import with_interval
 from gapfit.audit.grouping import Grouping
 from gapfit.stats.between_sites import site_t

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from gapfit.analysis.choice import Losses, standing
+from gapfit.analysis.comparison.choice import Losses, standing
 from gapfit.analysis.scoring import Scorer
 from gapfit.study.held_out import HeldOut
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from gapfit.analysis.choice import MARGIN, Losses, standing
+from gapfit.analysis.comparison.choice import MARGIN, Losses, standing
 from gapfit.analysis.wording import series, with_interval
 from gapfit.stats.paired import holm
 from gapfit.study.held_out import Candidate

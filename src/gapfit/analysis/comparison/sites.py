@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from gapfit.analysis.choice import MARGIN, Losses, choose
-from gapfit.analysis.groups import Group, describe_worst, groups_of, miscalibration, score_groups
-from gapfit.analysis.ranking import rank_candidates
-from gapfit.analysis.verdict import Verdict, blind_to_gaps
+from gapfit.analysis.comparison.choice import MARGIN, Losses, choose
+from gapfit.analysis.comparison.groups import Group, describe_worst, groups_of, miscalibration, score_groups
+from gapfit.analysis.comparison.ranking import rank_candidates
+from gapfit.analysis.comparison.verdict import Verdict, blind_to_gaps
 from gapfit.analysis.wording import name, series
 from gapfit.audit.grouping import BySite, Grouping
 from gapfit.stats.between_sites import prediction_interval
