@@ -13,9 +13,9 @@ from gapfit.analysis.comparison.performance import corrected_performance
 from gapfit.analysis.comparison.ranking import rank_candidates
 from gapfit.analysis.comparison.sites import SiteAnalysis, Sites, analyse_sites, with_sites
 from gapfit.analysis.comparison.subgroups import SubgroupAnalysis, analyse_subgroups
+from gapfit.analysis.comparison.tables import tables_of
 from gapfit.analysis.comparison.verdict import Verdict, reach_verdict
 from gapfit.analysis.follow_up import weighted_by_risk
-from gapfit.analysis.tables import tables_of
 from gapfit.audit.grouping import Grouping
 from gapfit.data.outcome import Timed
 from gapfit.errors import InputError

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gapfit.analysis.comparison.in_use import InUse, analyse_stress
 from gapfit.analysis.comparison.instability import Instability, analyse_instability
-from gapfit.analysis.tables import tables_of
+from gapfit.analysis.comparison.tables import tables_of
 from gapfit.study.held_out import Candidate, HeldOut
 from gapfit.study.second_stage import Refits
 
