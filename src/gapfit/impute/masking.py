@@ -15,6 +15,7 @@ from gapfit.impute.neighbours import commonest
 from gapfit.impute.simple import MeanImputer
 from gapfit.metrics.imputation import CellErrors
 from gapfit.seeds import derive_seed
+from gapfit.stats.scores import mean_of_defined
 from gapfit.threads import in_threads
 
 Criterion = Literal["score", "rmse"]
@@ -46,7 +47,7 @@ class Accuracy:
     @property
     def score(self) -> float:
         """The mean over columns and repeats."""
-        return float(_mean(self.repeat_scores))
+        return float(mean_of_defined(self.repeat_scores))
 
     @property
     def repeat_column_scores(self) -> np.ndarray:
@@ -55,7 +56,7 @@ class Accuracy:
 
     @property
     def repeat_scores(self) -> np.ndarray:
-        return _mean(self.repeat_column_scores)
+        return mean_of_defined(self.repeat_column_scores.T)
 
     @property
     def repeat_rmse(self) -> np.ndarray:
@@ -67,7 +68,7 @@ class Accuracy:
 
     @property
     def rmse(self) -> float:
-        return float(_mean(self.repeat_rmse))
+        return float(mean_of_defined(self.repeat_rmse))
 
 
 @dataclass(frozen=True)
@@ -182,9 +183,3 @@ def _best_guess(draws: list[np.ndarray], layout: Layout) -> np.ndarray:
 
 def _total(errors: list[CellErrors]) -> CellErrors:
     return CellErrors(*(np.sum(parts, axis=0) for parts in zip(*(vars(own).values() for own in errors), strict=True)))
-
-
-def _mean(figures: np.ndarray) -> np.ndarray:
-    """Along the last axis, over those that are defined."""
-    count = np.sum(~np.isnan(figures), axis=-1)
-    return np.nansum(figures, axis=-1) / np.where(count > 0, count, np.nan)
