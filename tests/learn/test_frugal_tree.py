@@ -42,7 +42,7 @@ def test_cues_trees_and_accuracies_are_those_of_fftrees(oracle, oracle_folder):
     assert ours.keys() == theirs.keys()
     for key, tree in ours.items():
         for rows, name in [(train, "train_bacc"), (test, "test_bacc")]:
-            accuracy = balanced_accuracy_score(rows.outcome.event, tree.decide(rows.values))
+            accuracy = balanced_accuracy_score(rows.outcome.event, tree.decisions[tree.exits(rows.values)])
             assert accuracy == pytest.approx(theirs[key][name], abs=1e-9)
     assert theirs[as_r_writes(FrugalTree().fit(train, None, 0).tree_)]["tree"] == expected["best_tree"]
 
@@ -64,7 +64,7 @@ def test_a_missing_cue_passes_to_the_next_and_the_last_to_the_commoner_outcome()
     learner = fitted(pd.DataFrame({"first": first, "second": second}), died)
     new = np.array([[1, np.nan], [np.nan, 1], [np.nan, 0], [0, np.nan], [np.nan, np.nan]])
     assert learner.predict_risk(new) == pytest.approx([27 / 30, 15 / 20, 5 / 50, 20 / 70, 20 / 70])
-    assert learner.tree_.decide(new).tolist() == [True, True, False, False, False]
+    assert learner.tree_.decisions[learner.tree_.exits(new)].tolist() == [True, True, False, False, False]
 
 
 def test_a_category_asks_for_its_best_set_of_levels():

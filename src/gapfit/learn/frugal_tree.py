@@ -72,9 +72,6 @@ class Tree(Storable):
             passed += staying
         return passed.astype(np.intp)
 
-    def decide(self, values: np.ndarray) -> np.ndarray:
-        return self.decisions[self.exits(values)]
-
 
 class FrugalTree(Learner):
     """At most `cues` questions, each of which can end the matter. A patient's risk is the event rate of their exit.
