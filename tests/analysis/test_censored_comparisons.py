@@ -109,6 +109,7 @@ def test_a_validation_allows_for_censoring_and_counts_no_censored_patient_as_fre
     assert f"Only {seen.controls[200:].sum()} patients stayed in follow-up without the event" in cautions
     assert found.summary["weighted_by_risk"]
     assert abs(found.summary["observed_risk"] - event[200:].mean()) < (plain - event[200:].mean()) / 2
+    assert found._earlier_risk == ""
 
 
 def test_a_comparison_stores_and_states_weights_that_remove_the_bias_of_censoring_by_risk(tmp_path):

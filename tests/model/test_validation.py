@@ -114,7 +114,10 @@ def test_recalibration_is_the_logistic_fit_and_is_not_scored_on_its_own_rows(kin
     else:
         assert np.ptp(logit(updated.predict_risk(scored)) - log_odds[:, 0]) < 1e-6
     np.testing.assert_array_equal(model().predict_risk(NEW), before)
-    assert "recalibrated on it" in validate(updated, local).verdict.headline
+    again = validate(updated, local)
+    assert "recalibrated on it" in again.verdict.headline
+    assert result._earlier_risk == f"In training it was {TRAINING.died.mean():.1%}."
+    assert again._earlier_risk == f"Where the model was recalibrated it was {local.died.mean():.1%}."
     assert "Recalibrate it" in gapfit.equation(updated).steps[-1]
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gapfit.analysis.printed import percent
 from gapfit.analysis.validation.assembly import ValidationAnalysis, analyse_validation
 from gapfit.analysis.validation.scores import resamples_for
 from gapfit.analysis.validation.verdict import Verdict
@@ -107,12 +108,21 @@ class Validation(Displayed):
                 self.analysis,
                 cohort=self.cohort,
                 target=self.target,
-                training_risk=self.model.recorded_ and self.model.recorded_.risk,
+                earlier_risk=self._earlier_risk,
                 recalibration=self._recalibration,
                 resamples=resamples_for(self.analysis.facts.rows),
                 seed=self.seed,
             )
         return folder
+
+    @property
+    def _earlier_risk(self) -> str:
+        """A model remembers only Kaplan-Meier's estimate, which beside one weighted by risk would feign a shift."""
+        if (recorded := self.model.recorded_) is None or self.analysis.facts.weighted_by_risk:
+            return ""
+        where = "Where the model was recalibrated" if self.model.recalibrated_on_ else "In training"
+        how = ", if censoring there was unrelated to risk" * bool(recorded.censored)
+        return f"{where} it was {percent(recorded.risk)}{how}."
 
     @property
     def _line(self) -> Recalibration | None:
