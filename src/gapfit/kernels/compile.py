@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache, partial
@@ -27,6 +28,7 @@ _HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"forceinline": True, "_nrt": False
 _SCRATCH = "GAPFIT_SCRATCH_CACHE"
 """The environment variable through which workers find their parent's temporary cache."""
 _MOST_SECONDS_WAITED = 60
+_SECONDS_MARKED = 300
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -131,8 +133,13 @@ class _Announcer(event.Listener):
 def _is_first_of_its_run(folder: str) -> bool:
     """Of a parent and its workers, only one gets to leave this mark."""
     parent = multiprocessing.parent_process() or multiprocessing.current_process()
+    mark = Path(folder, f"announced-{parent.pid}")
+    # A container gives each run the same process number.
+    with suppress(OSError):
+        if time.time() - mark.stat().st_mtime > _SECONDS_MARKED:
+            mark.unlink()
     try:
-        Path(folder, f"announced-{parent.pid}").touch(exist_ok=False)
+        mark.touch(exist_ok=False)
     except OSError as error:
         return not isinstance(error, FileExistsError)
     return True
