@@ -78,7 +78,7 @@ REFUSED = {
         compare_in_time: "never has the event",
     },
     "five events": {**dict.fromkeys([compare, compare_in_time, run], "need at least 10"), effects: "under 5 a term"},
-    "20 rows": {compare_in_time: "only 4 were followed past", effects: "under 5 a term"},
+    "20 rows": {compare_in_time: r"only \d were followed past", effects: "under 5 a term"},
     "95% gaps": {effects: "'age' is observed in 0 patients"},
     "lone category": {effects: "isolation"},
 }

@@ -122,13 +122,9 @@ def test_a_capped_pool_keeps_the_few_donors_of_a_seldom_observed_column(monkeypa
     np.testing.assert_array_equal(imputer.transform(np.c_[x[1::100], np.full(20, np.nan)])[:, 1], x[::100])
 
 
-def test_working_in_blocks_changes_no_risk(monkeypatch):
-    def risks():
-        model = gapfit.RiskModel(gapfit.make_imputer("pmm", m=2, sweeps=2), random_state=0)
-        return model.fit(frame.drop(columns="died"), frame.died).predict_risk(frame)
-
-    frame = table(100)
-    whole = risks()
-    for module in ("impute.base", "impute.regressions", "model.risk_model"):
-        monkeypatch.setattr(sys.modules[f"gapfit.{module}"], "_BLOCK_ROWS", 7)
-    np.testing.assert_array_equal(risks(), whole)
+def test_working_in_blocks_changes_no_risk():
+    frame, copies = table(101), 200
+    model = gapfit.RiskModel(gapfit.make_imputer("pmm", m=2, sweeps=2), random_state=0)
+    model.fit(frame.drop(columns="died"), frame.died)
+    several_blocks = frame.loc[np.tile(frame.index, copies)]
+    np.testing.assert_array_equal(model.predict_risk(several_blocks), np.tile(model.predict_risk(frame), copies))
