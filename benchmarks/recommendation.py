@@ -18,7 +18,6 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
-from sksurv.nonparametric import kaplan_meier_estimator
 from threadpoolctl import threadpool_limits
 
 import gapfit
@@ -42,6 +41,8 @@ def censoring_weights(cohort):
     """One over the chance of being still followed when the state at the horizon became known; 0 if it never did."""
     if cohort.time is None:
         return np.ones(len(cohort.status))
+    from sksurv.nonparametric import kaplan_meier_estimator
+
     times, followed = kaplan_meier_estimator(cohort.status > 0, cohort.time, reverse=True)
     past = cohort.time > cohort.horizon
     place = np.where(past, times.searchsorted(cohort.horizon, "right"), times.searchsorted(cohort.time))

@@ -10,20 +10,20 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sksurv.ensemble import RandomSurvivalForest
-from sksurv.linear_model import CoxPHSurvivalAnalysis
-from sksurv.linear_model.coxph import BreslowEstimator
-from sksurv.util import Surv
 
 
 def regression(train, new, seed):
     """Mean imputation, scaling, and logistic or Cox regression under scikit-learn's default ridge."""
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+
     model = LogisticRegression(max_iter=1000) if train.time is None else CoxPHSurvivalAnalysis(alpha=1.0, ties="efron")
     return _risks(make_pipeline(SimpleImputer(), StandardScaler(), model), train, new)
 
 
 def forest(train, new, seed):
     """IterativeImputer, and a random forest with leaves large enough to give probabilities."""
+    from sksurv.ensemble import RandomSurvivalForest
+
     kind = RandomForestClassifier if train.time is None else RandomSurvivalForest
     model = kind(n_estimators=300, min_samples_leaf=5, random_state=seed)
     return _risks(make_pipeline(IterativeImputer(random_state=seed, skip_complete=True), model), train, new)
@@ -31,6 +31,8 @@ def forest(train, new, seed):
 
 def boosting(train, new, seed):
     """XGBoost on the gaps as they are, with shallow trees, stopped by five-fold cross-validation."""
+    from sksurv.linear_model.coxph import BreslowEstimator
+
     seen, unseen = _numbers(train.predictors, new)
     settings = {"max_depth": 3, "eta": 0.05, "subsample": 0.8, "colsample_bytree": 0.8, "nthread": 1, "seed": seed}
     if train.time is None:
@@ -52,6 +54,8 @@ BASELINES = {fit.__name__: fit for fit in (regression, forest, boosting)}
 
 
 def _risks(pipeline, train, new):
+    from sksurv.util import Surv
+
     seen, unseen = _numbers(train.predictors, new)
     if train.time is None:
         return pipeline.fit(seen, train.status).predict_proba(unseen)[:, 1]
