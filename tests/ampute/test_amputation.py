@@ -80,6 +80,12 @@ def test_a_frame_keeps_its_index_its_types_and_its_other_values():
         assert result.table[name][~hidden].tolist() == frame[name][~hidden].tolist()
 
 
+def test_a_frame_keeps_its_attributes():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["sbp", "crp"])
+    frame.attrs["ward"] = "north"
+    assert ampute(frame, "mcar", 0.3).table.attrs == {"ward": "north"}
+
+
 def test_a_category_or_a_date_can_drive(typed, file):
     for driver, higher in [("sex", typed.sex == "m"), ("seen", typed.index >= ROWS / 2)]:
         result = ampute(file, "mar", 0.3, driver=driver)

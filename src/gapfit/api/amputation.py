@@ -120,4 +120,6 @@ def _without(frame: pd.DataFrame, hidden: np.ndarray) -> pd.DataFrame:
         return (cells.convert_dtypes() if cells.dtype.kind in "iub" and lost.any() else cells).mask(lost)
 
     columns = [masked(cells, lost) for (_, cells), lost in zip(frame.items(), hidden.T, strict=True)]
-    return frame_of(dict(enumerate(columns)), frame.index).set_axis(frame.columns, axis=1)
+    table = frame_of(dict(enumerate(columns)), frame.index)
+    table.columns, table.attrs = frame.columns, frame.attrs
+    return table
