@@ -62,8 +62,11 @@ class Layout(Storable):
 
     def with_flags(self, count: int) -> "Layout":
         """The layout after `count` yes/no columns are appended."""
-        flags = Layout.of([Column("", "binary", 0.0, 1.0, levels=[0, 1])] * count)
-        return Layout(*map(np.concatenate, zip(vars(self).values(), vars(flags).values(), strict=True)))
+        return self.followed_by(Layout.of([Column("", "binary", 0.0, 1.0, levels=[0, 1])] * count))
+
+    def followed_by(self, other: "Layout") -> "Layout":
+        """The layout after the `other`'s columns are appended."""
+        return Layout(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def possible(self, values: np.ndarray, column: int | slice = slice(None)) -> np.ndarray:
         """The nearest values that could have been observed: in range, and whole where the column is."""

@@ -3,8 +3,6 @@
 It serves the scoring alone: no candidate is trained with it, and every candidate is scored with the same one.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from gapfit.data.outcome import EVENT, Timed
@@ -56,8 +54,7 @@ def _straight_and_bent(values: np.ndarray, layout: Layout) -> list[tuple[np.ndar
     if not numbers.size:
         return [straight]
     bends = np.abs(numbers - np.median(numbers, axis=0))
-    added = vars(Layout.of_numbers(bends.min(axis=0), bends.max(axis=0)))
-    wider = replace(layout, **{name: np.append(getattr(straight[1], name), more) for name, more in added.items()})
+    wider = straight[1].followed_by(Layout.of_numbers(bends.min(axis=0), bends.max(axis=0)))
     return [straight, (np.column_stack([straight[0], bends]), wider)]
 
 
