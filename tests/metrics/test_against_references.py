@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from hypothesis import example, given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import expit, logit
 from sklearn import metrics as sk
@@ -91,6 +93,15 @@ def test_recalibration_matches_statsmodels_however_wrong_the_risks(stretch, shif
     wrong = expit(log_odds)
     assert_allclose([metrics.intercept_joint(event, wrong), metrics.slope(event, wrong)], joint, rtol=1e-6)
     assert expit(log_odds + metrics.intercept(event, wrong)).mean() == pytest.approx(event.mean())
+
+
+@given(st.lists(st.sampled_from([0, 1e-7, 0.01, 0.5, 0.999, 1]), min_size=2, max_size=40), st.integers(1, 39))
+@example([0.999] * 20, 1)
+@example([0] * 12 + [1] * 8, 19)
+def test_the_intercept_is_found_however_certain_the_risks(risk, events):
+    event = np.arange(len(risk)) < min(events, len(risk) - 1)
+    log_odds = logit(np.clip(risk, 1e-8, 1 - 1e-8))
+    assert expit(log_odds + metrics.intercept(event, risk)).mean() == pytest.approx(event.mean())
 
 
 def test_auroc_within_folds_weights_each_fold_by_its_pairs():

@@ -6,6 +6,9 @@ import numpy as np
 
 from gapfit.kernels.compile import helper, kernel
 
+_REACH = np.array([np.inf, 0.0])
+_LONGEST_STEP = 5.0
+
 
 @helper
 def _has_maximum(event: np.ndarray, weight: np.ndarray, x: np.ndarray, free_slope: bool) -> bool:
@@ -13,12 +16,10 @@ def _has_maximum(event: np.ndarray, weight: np.ndarray, x: np.ndarray, free_slop
     lowest_event = lowest_other = np.inf
     highest_event = highest_other = -np.inf
     for i in range(len(x)):
-        if not weight[i] > 0.0:
-            continue
-        if event[i]:
-            lowest_event, highest_event = min(lowest_event, x[i]), max(highest_event, x[i])
-        else:
-            lowest_other, highest_other = min(lowest_other, x[i]), max(highest_other, x[i])
+        # A row that does not count is moved out of reach, since the processor cannot guess a branch on its class.
+        as_event, as_other = _REACH[int(event[i] & (weight[i] > 0.0))], _REACH[int(~event[i] & (weight[i] > 0.0))]
+        lowest_event, highest_event = min(lowest_event, x[i] + as_event), max(highest_event, x[i] - as_event)
+        lowest_other, highest_other = min(lowest_other, x[i] + as_other), max(highest_other, x[i] - as_other)
     overlap = min(highest_event - lowest_other, highest_other - lowest_event)
     return overlap > (1e-9 if free_slope else -np.inf)
 
@@ -70,7 +71,7 @@ def recalibrate(event: np.ndarray, weight: np.ndarray, x: np.ndarray, free_slope
         events += weight[i] * event[i]
         total += weight[i]
     centre /= total
-    level, slope = math.log(events / (total - events)), 0.0 if free_slope else 1.0
+    level, slope = (math.log(events / (total - events)), 0.0) if free_slope else (centre, 1.0)
     least_loss, level_step, slope_step = np.inf, 0.0, 0.0
     for _ in range(200):
         loss, next_level_step, next_slope_step = _newton_step(
@@ -81,6 +82,9 @@ def recalibrate(event: np.ndarray, weight: np.ndarray, x: np.ndarray, free_slope
             continue
         level, slope = level + level_step, slope + slope_step
         least_loss, level_step, slope_step = loss, next_level_step, next_slope_step
+        if not free_slope:
+            # Where every risk is near 0 or 1 the curvature vanishes, and a full step would leave for infinity.
+            level_step = min(max(level_step, -_LONGEST_STEP), _LONGEST_STEP)
         # Convergence is quadratic, so the error left after a step this small is near its square.
         if abs(level_step) + abs(slope_step) < 1e-5:
             return level + level_step - (slope + slope_step) * centre, slope + slope_step

@@ -14,8 +14,6 @@ LOGIT_CLIP = 1e-8
 
 LOWESS_SPAN = 2 / 3
 
-_MANY_ROWS = 2000
-
 
 def _recalibration(rows: Rows, free_slope: bool) -> tuple[float, float]:
     risk = np.minimum(np.maximum(rows.risk, LOGIT_CLIP), 1 - LOGIT_CLIP)
@@ -46,35 +44,14 @@ def intercept(outcome: Observed, risk: ArrayLike) -> float:
 
     Zero is ideal; above zero the risks are too low. NaN with one class.
     """
-    rows = checked(outcome, risk)
-    if len(rows.risk) >= _MANY_ROWS and (shift := _shift_by_odds(rows)) is not None:
-        return shift
-    return _recalibration(rows, free_slope=False)[0]
-
-
-def _shift_by_odds(rows: Rows) -> float | None:
-    """Newton's method on the ratio of the odds, which takes no logarithm of a row. None where that is slow to end."""
-    odds = np.clip(rows.risk, LOGIT_CLIP, 1 - LOGIT_CLIP)
-    odds /= 1 - odds
-    others, shift, free = rows.total(~rows.event), 0.0, np.empty(len(odds))
-    if not (others > 0 and rows.total(rows.event) > 0):
-        return None
-    for _ in range(8):
-        np.multiply(odds, math.exp(shift), out=free)
-        free += 1
-        expected = rows.total(np.reciprocal(free, out=free))
-        step = (expected - others) / (expected - rows.total(np.square(free, out=free)))
-        if abs(step) < 1e-5:
-            return shift + step
-        shift += min(max(step, -2), 2)
-    return None
+    return _recalibration(checked(outcome, risk), free_slope=False)[0]
 
 
 def oe_ratio(outcome: Observed, risk: ArrayLike) -> float:
     """Observed over expected events. One is ideal; above one the risks are too low. NaN if all are zero."""
     rows = checked(outcome, risk)
     expected, events = float(rows.risk.sum()), rows.total(rows.event)
-    patients = events + rows.total(~rows.event)
+    patients = float(rows.weight.sum()) if rows.timed else len(rows.risk)
     return events * len(rows.risk) / patients / expected if expected > 0 and patients > 0 else math.nan
 
 
