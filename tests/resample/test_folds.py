@@ -12,7 +12,7 @@ def test_folds_differ_by_at_most_one_row_in_size_and_in_events(events, others, f
     fold = stratified_folds(strata, np.arange(len(strata)), folds, seed)
     assert np.ptp(np.bincount(fold)) <= 1
     assert np.ptp(np.bincount(fold, strata)) <= 1
-    # Groups that do not ascend take the general route, and it deals the same patients alike.
+    # The order of the rows changes no patient's fold.
     assert (stratified_folds(strata[::-1], np.arange(len(strata))[::-1], folds, seed) == fold[::-1]).all()
 
 

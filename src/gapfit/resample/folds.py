@@ -8,40 +8,22 @@ def stratified_folds(strata: np.ndarray, groups: np.ndarray, folds: int, seed: i
 
     Groups are placed largest first, each in the fold that so far has least of what it brings.
     """
-    if (groups[1:] > groups[:-1]).all():
-        return _dealt(strata, folds, seed)
     patient = np.unique(groups, return_inverse=True)[1]
-    stratum = np.unique(strata, return_inverse=True)[1]
-    brings = np.zeros((patient.max() + 1, stratum.max() + 1))
-    np.add.at(brings, (patient, stratum), 1)
-    sizes = brings.sum(axis=1)
-    order = np.random.default_rng(seed).permutation(len(brings))
-    order = order[np.argsort(-sizes[order], kind="stable")]
+    sizes, brings = np.bincount(patient), np.array([np.bincount(patient, strata == each) for each in np.unique(strata)])
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    several, singles = order[sizes[order] > 1], order[sizes[order] == 1]
 
-    fold_of = np.empty(len(brings), dtype=np.int64)
-    held = np.zeros((folds, brings.shape[1]))
-    weights = brings / brings.sum(axis=0)
-    for group in order[sizes[order] > 1]:
-        fold_of[group] = np.lexsort((held.sum(axis=1), held @ weights[group]))[0]
-        held[fold_of[group]] += brings[group]
-    for label in range(brings.shape[1]):
-        singles = order[(sizes[order] == 1) & (brings[order, label] == 1)]
-        # Seat k of a fold is open once the fold holds k rows of this stratum; the lowest seats fill first.
-        seats = held[:, label] + np.arange(len(singles))[:, None] + held.sum(axis=1) / (len(groups) + 1)
-        fold_of[singles] = np.argsort(seats, axis=None, kind="stable")[: len(singles)] % folds
-        held[:, label] += np.bincount(fold_of[singles], minlength=folds)
+    fold_of, held, totals = np.empty(len(sizes), dtype=np.int64), np.zeros((folds, len(brings))), brings.sum(axis=1)
+    for group in several[np.argsort(-sizes[several], kind="stable")]:
+        fold_of[group] = np.lexsort((held.sum(axis=1), held @ (brings[:, group] / totals)))[0]
+        held[fold_of[group]] += brings[:, group]
+    for own, taken in zip(brings, held.T, strict=True):
+        # Each fold has a seat for its first row of this stratum, its second, and so on. The lowest free ones fill.
+        waiting, turns = singles[own[singles] == 1], np.lexsort((-taken, held.sum(axis=1)))
+        free = np.arange(taken.min(), taken.max() + len(waiting) // folds + 1)[:, None] >= taken[turns]
+        fold_of[waiting] = seated = np.broadcast_to(turns, free.shape)[free][: len(waiting)]
+        taken += np.bincount(seated, minlength=folds)
     return fold_of[patient]
-
-
-def _dealt(strata: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """The same folds where each row is a group of its own: every stratum is dealt round, from the emptiest fold."""
-    order = np.random.default_rng(seed).permutation(len(strata))
-    shuffled, fold_of, held = strata[order], np.empty(len(strata), dtype=np.int64), np.zeros(folds, dtype=np.int64)
-    for label in np.unique(strata):
-        rows = order[shuffled == label]
-        fold_of[rows] = dealt = held.argsort(kind="stable")[np.arange(len(rows)) % folds]
-        held += np.bincount(dealt, minlength=folds)
-    return fold_of
 
 
 def bootstrap_rows(strata: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
