@@ -11,6 +11,7 @@ from gapfit.data.schema import Layout
 from gapfit.impute.chained import Target
 from gapfit.impute.regressions import draw_linear, draw_logistic
 from gapfit.impute.tables import DesignTable
+from gapfit.kernels.gaps import observed_moments
 from gapfit.kernels.linear import draw_classes, draw_regression, fit_logistic
 from gapfit.kernels.random import hash_rows, keyed_uniforms
 from gapfit.learn.design import Design
@@ -124,3 +125,12 @@ def test_a_long_table_fitted_in_blocks_from_a_sample_reaches_scikit_learns_answe
     fit_logistic(design, event, np.zeros(20_000), 0.01, 1e-10, np.zeros(4), found)
     theirs = LogisticRegression(C=100, solver="newton-cholesky", tol=1e-12).fit(design[:, 1:], event)
     np.testing.assert_allclose(found, np.append(theirs.intercept_, theirs.coef_), atol=1e-5)
+
+
+def test_moments_are_numpys_and_a_constant_has_no_spread_at_all():
+    rng = np.random.default_rng(0)
+    values = np.column_stack([rng.normal(1e9, 0.01, 999), np.full((999, 3), [0.1, 1e9 / 3, np.nan])])
+    values[rng.random(values.shape) < 0.2] = np.nan
+    means, spreads = observed_moments(values)
+    np.testing.assert_allclose(means, [*np.nanmean(values[:, :3], axis=0), 0], rtol=1e-12)
+    assert spreads.tolist() == [pytest.approx(np.nanstd(values[:, 0] - 1e9)), 0, 0, 0]

@@ -11,7 +11,6 @@ from gapfit.kernels.gaps import observed_moments
 from gapfit.storable import Storable
 
 _MOST_LEVELS = 30
-_ROUNDING = 1e-17
 
 
 @dataclass(frozen=True)
@@ -76,8 +75,6 @@ class Coordinates(Storable):
     @classmethod
     def learn(cls, values: np.ndarray, layout: Layout) -> "Coordinates":
         means, spreads = observed_moments(values)
-        # Rounding can leave a constant a trace of spread.
-        spreads *= spreads > _ROUNDING * np.abs(means)
         return cls(
             [
                 Contrasts.learn(level_counts(values[:, j], layout.levels[j]))

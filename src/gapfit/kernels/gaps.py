@@ -4,6 +4,8 @@ import numpy as np
 
 from gapfit.kernels.compile import helper, kernel
 
+_ROUNDING = 1e-17
+
 
 @helper
 def list_gaps(table: np.ndarray, row: int, gaps: np.ndarray) -> int:
@@ -32,10 +34,12 @@ def observed_sums(values: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def observed_moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and SD. Every column has a value."""
+    """Each column's mean and SD. The SD of a constant is exactly zero, and an empty column has zeros for both."""
     values = np.require(values, float, ["C", "W"])
     counts, totals, _ = observed_sums(values, np.zeros(values.shape[1]))
+    counts = np.maximum(counts, 1)
     rough = totals / counts
     # A second pass takes out the first one's rounding.
     _, left, squares = observed_sums(values, rough) / counts
-    return rough + left, np.sqrt(np.maximum(squares - left * left, 0))
+    means, spreads = rough + left, np.sqrt(np.maximum(squares - left * left, 0))
+    return means, spreads * (spreads > _ROUNDING * np.abs(means))

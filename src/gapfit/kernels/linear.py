@@ -20,36 +20,6 @@ _THINNING, _MANY_ROWS, _ROWS_A_TERM = 8, 4_000, 80
 _NO_WEIGHTS = np.empty(0)
 
 
-@kernel
-def write_design(
-    design: np.ndarray,
-    gram: np.ndarray,
-    rows: np.ndarray,
-    values: np.ndarray,
-    terms: np.ndarray,
-    start: int,
-    stop: int,
-) -> None:
-    """Code one column's `values` into design[rows, start:stop], keeping `gram` true unless it is empty.
-
-    terms[c] is design column c's level (-1 for a number), centre and multiplier.
-    """
-    agree(start >= 0 and stop <= len(terms) == design.shape[1] and terms.shape[1] == 3 and len(values) == len(rows))
-    for c in range(start, stop):
-        level, centre, multiplier = terms[c, 0], terms[c, 1], terms[c, 2]
-        for i in range(len(rows)):
-            row = uint64(rows[i])
-            new = ((values[i] if level < 0 else 1.0 * (values[i] == level)) - centre) * multiplier
-            change = new - design[row, c]
-            if len(gram) and change != 0:
-                for other in range(uint64(len(gram))):
-                    gram[uint64(c), other] += change * design[row, other]
-                gram[c, c] += change * new
-            design[row, c] = new
-        for other in range(len(gram)):
-            gram[other, c] = gram[c, other]
-
-
 @helper
 def inner(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
     """a[i] @ b[j]."""

@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from gapfit.data.schema import Layout
-from gapfit.kernels.coding import code_rows
-from gapfit.kernels.linear import linear_scores, write_design
+from gapfit.kernels.coding import code_rows, write_design
+from gapfit.kernels.gaps import observed_moments
+from gapfit.kernels.linear import linear_scores
 from gapfit.storable import Storable
 
 _MOST_DUMMIES = 30
@@ -31,7 +32,8 @@ class Design(Storable):
     @classmethod
     def learn(cls, values: np.ndarray, layout: Layout, standardise: bool = True) -> "Design":
         starts, terms = [1], [(-1.0, 0.0, 1.0)]
-        described = zip(layout.nominal.tolist(), layout.levels.tolist(), *_moments(values), strict=True)
+        facts = layout.nominal, layout.levels, *observed_moments(values)
+        described = zip(*(each.tolist() for each in facts), strict=True)
         for j, (nominal, levels, centre, spread) in enumerate(described):
             if nominal:
                 seen = values[:, j][~np.isnan(values[:, j])]
@@ -63,21 +65,6 @@ class Design(Storable):
         """Replace column j's `rows` in a design matrix, and keep its Gram matrix true."""
         gram = _NO_GRAM if gram is None else gram
         write_design(design, gram, rows, values, self.terms, self.starts[j], self.starts[j + 1])
-
-
-def _moments(values: np.ndarray) -> tuple[list[float], list[float]]:
-    """Each column's mean and SD over its observed cells; the SD of a constant is exactly zero.
-
-    Spelled out, since `nanmean` and `nanstd` would cost more than a small regression's whole fit.
-    """
-    columns = np.array(values.T, order="C", dtype=float)
-    varies, gaps = np.fmin.reduce(columns, axis=1) < np.fmax.reduce(columns, axis=1), np.isnan(columns)
-    counts = np.maximum(len(values) - (gaps.sum(axis=1) if gaps.any() else 0), 1)
-    columns[gaps] = 0
-    centres = columns.sum(axis=1) / counts
-    columns -= centres[:, None]
-    columns[gaps] = 0
-    return centres.tolist(), (np.sqrt(np.square(columns, out=columns).sum(axis=1) / counts) * varies).tolist()
 
 
 def scores(design: np.ndarray, rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
