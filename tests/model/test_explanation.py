@@ -15,7 +15,8 @@ from scipy.special import expit, ndtr
 import gapfit
 from gapfit import InputError, RiskModel, explain
 from gapfit.data.bundled import PBC
-from gapfit.model.gaps import Cost
+from gapfit.model.gaps import _KNOTS, Cost, _narrowing
+from gapfit.model.sampler import DRAWS
 
 X, y, _ = cohort(1000)
 NEW = cohort(250, seed=1, gaps=0)[0]
@@ -176,3 +177,17 @@ def test_the_command_adds_the_columns(here):
 def test_a_model_without_summaries_asks_to_be_refitted():
     with pytest.raises(InputError, match="Refit it"):
         explain(STORED / "mice-logistic.gapfit", STORED / "cohort.csv")
+
+
+@given(st.integers(0, 999))
+def test_narrowing_is_from_least_squares_on_levels_or_on_a_bent_line(seed):
+    rng = np.random.default_rng(seed)
+    skewed = np.exp(rng.normal(size=DRAWS))
+    drawn = np.array([skewed, (3 * skewed).round(), skewed > 2, np.ones(DRAWS), rng.integers(20, size=DRAWS)])
+    risks = expit(np.sin(drawn) + rng.normal(0, 0.3, drawn.shape))
+    found = _narrowing(drawn, risks, np.arange(5) == 4)
+    for row, (values, own) in enumerate(zip(drawn, risks, strict=True)):
+        knots = np.unique(np.quantile(values, _KNOTS) if row < 2 else values)
+        basis = np.transpose([np.interp(values, knots, unit) for unit in np.eye(len(knots))])
+        left = np.var(own - basis @ np.linalg.lstsq(basis, own, rcond=None)[0]) / np.var(own)
+        assert found[row] == pytest.approx(max(1 - np.sqrt(left / (1 - max(len(knots) - 7, 0) / DRAWS)), 0), abs=1e-6)

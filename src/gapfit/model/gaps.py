@@ -49,23 +49,45 @@ def cost_of_gaps(model: RiskModel, values: np.ndarray) -> list[Cost]:
     rows = completed.reshape(-1, values.shape[1])
     risks = model.ensemble_.predict_risk(Imputed(rows, [rows], layout.nominal)).reshape(-1, DRAWS)
 
-    costs = []
-    for patient, gap, own in zip(completed, gaps, risks, strict=True):
-        columns = np.flatnonzero(gap).tolist() if np.ptp(own) > 0 else []
-        shares = {j: 1.0 if len(columns) == 1 else _narrowing(patient[:, j], own, layout.nominal[j]) for j in columns}
-        costs.append(Cost(own, dict(sorted(shares.items(), key=lambda pair: -pair[1]))))
+    patients, columns = np.nonzero(gaps & (np.ptp(risks, axis=1, keepdims=True) > 0))
+    shares = _narrowing(completed[patients, :, columns], risks[patients], layout.nominal[columns])
+    shares[gaps.sum(axis=1)[patients] == 1] = 1
+    costs = [Cost(own, {}) for own in risks]
+    for test in np.argsort(-shares, kind="stable"):
+        costs[patients[test]].narrowing[int(columns[test])] = float(shares[test])
     return costs
 
 
-def _narrowing(drawn: np.ndarray, risks: np.ndarray, nominal: bool) -> float:
-    """From the variance that is left once the value is known, so a test has credit for what it says of the others."""
-    distinct, places, counts = np.unique(drawn, return_inverse=True, return_counts=True)
-    if nominal or len(distinct) <= len(_KNOTS):
-        expected, terms = (np.bincount(places, risks) / counts)[places], len(distinct)
-    else:
-        knots = np.unique(np.interp(_KNOTS * (len(drawn) - 1), np.arange(len(drawn)), distinct.repeat(counts)))
-        basis = np.transpose([np.interp(drawn, knots, unit) for unit in np.eye(len(knots))])
-        expected, terms = basis @ np.linalg.lstsq(basis, risks, rcond=None)[0], len(knots)
+def _narrowing(drawn: np.ndarray, risks: np.ndarray, nominal: np.ndarray) -> np.ndarray:
+    """For each row of a value's draws and their risks, from the variance that is left once the value is known.
+
+    A test thus has credit for what it says of the others.
+    """
+    order = drawn.argsort(axis=1)
+    drawn, risks = (np.take_along_axis(each, order, 1) for each in (drawn, risks - risks.mean(axis=1, keepdims=True)))
+    places = np.cumsum(np.diff(drawn, prepend=drawn[:, :1]) > 0, axis=1)
+    distinct, explained = places[:, -1] + 1, np.empty(len(drawn))
+    few = nominal | (distinct <= len(_KNOTS))
+    explained[few], explained[~few] = _by_level(places[few], risks[few]), _by_line(drawn[~few], risks[~few])
     # Chance alone lets a category of many levels explain much.
-    spare = max(terms - len(_KNOTS), 0) / len(risks)
-    return max(1 - float(np.sqrt(np.var(risks - expected) / np.var(risks) / max(1 - spare, 1e-9))), 0.0)
+    spare = nominal * np.maximum(distinct - len(_KNOTS), 0) / DRAWS
+    left = (1 - explained / np.square(risks).sum(axis=1)) / np.maximum(1 - spare, 1e-9)
+    return 1 - np.sqrt(left.clip(0, 1))
+
+
+def _by_level(places: np.ndarray, risks: np.ndarray) -> np.ndarray:
+    """For each row of centred risks, the sum of squares that a mean for each distinct value explains."""
+    cells = (places + DRAWS * np.arange(len(places))[:, None]).ravel()
+    sums, counts = (np.bincount(cells, each, places.size).reshape(-1, DRAWS) for each in (risks.ravel(), None))
+    return (sums * sums / np.maximum(counts, 1)).sum(axis=1)
+
+
+def _by_line(ascending: np.ndarray, risks: np.ndarray) -> np.ndarray:
+    """The same for a line that bends at the `_KNOTS`, which is a sum of ramps from each to the next."""
+    knots = np.quantile(ascending, _KNOTS, axis=1).T[:, :, None]
+    widths = np.diff(knots, axis=1)
+    ramps = ((ascending[:, None] - knots[:, :-1]) / np.where(widths > 0, widths, np.inf)).clip(0, 1)
+    ramps -= ramps.mean(axis=2, keepdims=True)
+    # Ties leave some ramps flat, or alike.
+    gram, products = ramps @ ramps.transpose(0, 2, 1) + 1e-9 * np.eye(len(_KNOTS) - 1), ramps @ risks[:, :, None]
+    return (products * np.linalg.solve(gram, products)).sum(axis=(1, 2))
