@@ -201,3 +201,13 @@ def test_a_horizon_past_a_users_follow_up_is_refused_by_name():
         metrics.brier(outcome, [0.5] * 4)
     with pytest.raises(InputError, match="unit of the times"):
         metrics.observed_risk(outcome)
+
+
+@given(ROWS, st.lists(st.sampled_from([-1, 0, 1.5, 3, 9]), max_size=3))
+def test_an_estimate_at_some_times_is_the_whole_curves(rows, times):
+    time, cause, _ = np.reshape(rows, (-1, 3)).T
+    outcome = Timed(time, cause.astype(int), 3)
+    for estimator, start in [(metrics.kaplan_meier, 1), (metrics.aalen_johansen, 0), (metrics.nelson_aalen, 0)]:
+        whole, part = estimator(outcome), estimator(outcome, times)
+        steps = whole.time.searchsorted(times, "right")
+        assert_allclose([part.value, part.se], [np.append(start, whole.value)[steps], np.append(0, whole.se)[steps]])

@@ -23,11 +23,16 @@ class Estimate(NamedTuple):
 
 
 class _LifeTable:
-    """Counts at each distinct time."""
+    """Counts at each distinct time, as far as the last of the `times` that are asked for."""
 
-    def __init__(self, outcome: Timed) -> None:
-        self.time, rows = np.unique(outcome.time, return_counts=True)
-        self.at_risk = rows[::-1].cumsum()[::-1].astype(np.float64)
+    def __init__(self, outcome: Timed, times: ArrayLike | None) -> None:
+        ascending = np.sort(outcome.time)
+        self.asked = np.array(np.unique(ascending) if times is None else times, dtype=np.float64, ndmin=1)
+        early = ascending[: ascending.searchsorted(self.asked.max(initial=-np.inf), "right")]
+        is_first = np.ones(len(early), dtype=bool)
+        is_first[1:] = early[1:] != early[:-1]
+        (first,) = is_first.nonzero()
+        self.time, self.at_risk = early[first], float(len(ascending)) - first
         self.events = ended = self._count(outcome, EVENT)
         if outcome.competes:
             ended = ended + self._count(outcome, COMPETING)
@@ -41,10 +46,10 @@ class _LifeTable:
         counts[1:] -= counts[:-1].copy()
         return counts
 
-    def at(self, times: ArrayLike | None, start: float, value: np.ndarray, variance: np.ndarray) -> Estimate:
-        asked = self.time if times is None else np.atleast_1d(np.asarray(times, dtype=np.float64))
-        steps = self.time.searchsorted(asked, side="right")
-        return Estimate(asked, np.append(start, value)[steps], np.sqrt(np.append(0, variance.clip(min=0))[steps]))
+    def at(self, start: float, value: np.ndarray, variance: np.ndarray) -> Estimate:
+        steps = self.time.searchsorted(self.asked, side="right")
+        value, variance = np.concatenate([[start], value])[steps], np.concatenate([[0], variance])[steps]
+        return Estimate(self.asked, value, np.sqrt(np.maximum(variance, 0)))
 
 
 def kaplan_meier(outcome: Timed, times: ArrayLike | None = None) -> Estimate:
@@ -52,8 +57,8 @@ def kaplan_meier(outcome: Timed, times: ArrayLike | None = None) -> Estimate:
 
     It is given at `times`, or else at each time in the data, as are the other estimates.
     """
-    table = _LifeTable(outcome)
-    return table.at(times, 1, table.survival, table.survival**2 * table.greenwood.cumsum())
+    table = _LifeTable(outcome, times)
+    return table.at(1, table.survival, table.survival**2 * table.greenwood.cumsum())
 
 
 def aalen_johansen(outcome: Timed, times: ArrayLike | None = None) -> Estimate:
@@ -62,7 +67,7 @@ def aalen_johansen(outcome: Timed, times: ArrayLike | None = None) -> Estimate:
     With no competing events it is one less `kaplan_meier`. The standard error is the delta method's, which
     equals the infinitesimal jackknife's.
     """
-    table = _LifeTable(outcome)
+    table = _LifeTable(outcome, times)
     hazard, before = table.events / table.at_risk, np.append(1, table.survival)[:-1]
     risk = np.cumsum(before * hazard)
     # Each moment adds a quadratic in the risk still to come. Expanding it leaves only running sums.
@@ -73,14 +78,14 @@ def aalen_johansen(outcome: Timed, times: ArrayLike | None = None) -> Estimate:
         - 2 * risk * np.cumsum(square * risk + cross)
         + np.cumsum(square * risk**2 + 2 * cross * risk + alone)
     )
-    return table.at(times, 0, risk.clip(max=1), variance)
+    return table.at(0, risk.clip(max=1), variance)
 
 
 def nelson_aalen(outcome: Timed, times: ArrayLike | None = None) -> Estimate:
     """The cumulative hazard of the event, for which a competing event ends follow-up."""
-    table = _LifeTable(outcome)
+    table = _LifeTable(outcome, times)
     hazard = table.events / table.at_risk
-    return table.at(times, 0, hazard.cumsum(), np.cumsum(hazard / table.at_risk))
+    return table.at(0, hazard.cumsum(), np.cumsum(hazard / table.at_risk))
 
 
 def observed_risk(outcome: Outcome | ArrayLike) -> float:
