@@ -74,7 +74,9 @@ class Trial:
     loss: float
     rounds: int
     margins: np.ndarray
-    """Folds x rows: every row's margin, from the booster that did not see that fold."""
+    """Each row's, from the booster that did not see it."""
+    seen_margins: list[np.ndarray]
+    """For a hazard, whose baseline needs them: each fold's booster's, of the rows that it saw."""
 
 
 def best_rounds(
@@ -100,10 +102,9 @@ def best_rounds(
         if loss < lowest * (1 - 1e-4):
             lowest, rounds, best = loss, done, margins
 
-    by_fold = np.tile(best, (len(inner), 1))
-    for margins, (booster, seen_matrix, _, held) in zip(by_fold, inner, strict=True):
-        margins[~held] = booster.predict(seen_matrix, output_margin=True, iteration_range=(0, rounds))
-    return Trial(lowest, rounds, by_fold)
+    hazards = [] if target.time is None else inner
+    own = [booster.predict(rows, output_margin=True, iteration_range=(0, rounds)) for booster, rows, _, _ in hazards]
+    return Trial(lowest, rounds, best, [each.astype(float) for each in own])
 
 
 def _held_out_loss(target: Target, folds: np.ndarray) -> Callable[[np.ndarray], float]:

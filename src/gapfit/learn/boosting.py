@@ -113,7 +113,8 @@ class XGBoost(Learner):
 
         depth, own = min(((each, trial(Target.of(training), each)) for each in depths), key=lambda pair: pair[1].loss)
         competing = _competing(training)
-        other = trial(competing, depth) if competing else Trial(0.0, 0, np.zeros_like(own.margins))
+        level = Trial(0.0, 0, np.zeros_like(own.margins), list(map(np.zeros_like, own.seen_margins)))
+        other = trial(competing, depth) if competing else level
         recalibration = Recalibration()
         if self.calibrate:
             log_odds = _held_out_log_odds(own, other, training, folds)
@@ -199,10 +200,10 @@ def _competing(training: Training) -> Target | None:
 def _held_out_log_odds(own: Trial, other: Trial, training: Training, folds: np.ndarray) -> np.ndarray:
     """Each row's log odds of the event, from the boosters and baselines that did not see it."""
     if isinstance(training.outcome, Binary):
-        return own.margins[folds, np.arange(len(folds))]
+        return own.margins
     log_odds = np.empty(len(folds))
-    for fold, margins in enumerate(zip(own.margins, other.margins, strict=True)):
+    for fold, seen in enumerate(zip(own.seen_margins, other.seen_margins, strict=True)):
         held = folds == fold
-        incidence = Incidence.learn([each[~held] for each in margins], training.outcome.take(~held), "efron")
-        log_odds[held] = incidence.log_odds([each[held] for each in margins])
+        incidence = Incidence.learn(list(seen), training.outcome.take(~held), "efron")
+        log_odds[held] = incidence.log_odds([own.margins[held], other.margins[held]])
     return log_odds
