@@ -26,7 +26,8 @@ def build(registry: Mapping[str, type[Method]], noun: str, name: str, settings: 
     """registry[name](**settings), with errors that offer the nearest name or setting."""
     if name not in registry:
         raise InputError(f"There is no {noun} {name!r}. {suggestion(name, registry)}")
-    known = inspect.signature(registry[name]).parameters
+    kind: type = registry[name]
+    known = _parameters(kind)
     for setting in settings:
         if setting not in known:
             raise InputError(f"The {noun} {name!r} has no setting {setting!r}. {suggestion(setting, known)}")
@@ -48,10 +49,15 @@ def check_settings(method: Any) -> None:
 
 
 @cache
+def _parameters(kind: type) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(kind, eval_str=True).parameters
+
+
+@cache
 def _validators(kind: type) -> dict[str, Any]:
     from pydantic import ConfigDict, TypeAdapter
 
-    parameters = inspect.signature(kind, eval_str=True).parameters.values()
+    parameters = _parameters(kind).values()
     checked = [parameter for parameter in parameters if parameter.annotation not in (parameter.empty, Any)]
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
     return {parameter.name: TypeAdapter(parameter.annotation, config=config) for parameter in checked}

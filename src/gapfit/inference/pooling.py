@@ -71,6 +71,8 @@ def _model_name(fit: Any) -> str:
 
 def _coefficients(fit: Any, number: int) -> dict[Any, tuple[float, float, float]]:
     """Each term's estimate, variance and complete-data degrees of freedom."""
+    # Under its wrapper, which would spend most of the time on putting labels to arrays.
+    fit = getattr(fit, "_results", fit)
     if not all(hasattr(fit, name) for name in ("params", "model", "cov_params")):
         raise InputError(
             f"Fit {number} is a {type(fit).__name__}, which has no coefficients with standard errors. "

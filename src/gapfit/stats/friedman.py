@@ -13,7 +13,7 @@ from scipy.special import chdtrc, ndtr, ndtri
 
 from gapfit.stats.scores import midranks, untestable
 
-_REACH, _STEP = 6.5, 0.5
+_REACH, _STEP, _NUDGE = 6.5, 0.5, 1e-5
 
 
 class Friedman(NamedTuple):
@@ -85,8 +85,9 @@ def _range_tails(widths: np.ndarray, count: int) -> np.ndarray:
 
 @cache
 def _critical_range(alpha: float, count: int) -> float:
-    from scipy.optimize import brentq
-
-    # It lies between the limit for one pair and Bonferroni's for all of them.
-    low, high = -math.sqrt(2) * ndtri([alpha / 1.99, alpha / (count * (count - 1) + 0.01)])
-    return brentq(lambda width: math.log(_range_tails(np.array([width]), count)[0] / alpha), low, high, xtol=1e-10)
+    # By Newton's method from Bonferroni's limit. The log of the tail is concave, so no step overshoots.
+    width, step = -math.sqrt(2) * float(ndtri(alpha / (count * (count - 1)))), math.inf
+    while abs(step) > _NUDGE:
+        before, after = np.log(_range_tails(np.array([width - _NUDGE, width + _NUDGE]), count) / alpha)
+        width -= (step := float(_NUDGE * (after + before) / (after - before)))
+    return width
