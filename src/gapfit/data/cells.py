@@ -1,6 +1,7 @@
 """Cells as text, whatever the format that they came from."""
 
 import datetime
+import re
 import unicodedata
 from decimal import Decimal
 from typing import Any
@@ -10,10 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gapfit.data.writing import unescaped
-
 EXACT_BELOW = 1e15
 """A whole number with more digits is a code, which a float would round."""
+_GUARD = re.compile(r"^'(?=\s*[=+\-@])")
 _TEXT = pd.ArrowDtype(pa.string())
 
 
@@ -43,7 +43,7 @@ def in_one_piece(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def tidy(text: str) -> str:
     """Text without padding, in composed letters, and without the guard that gapfit puts before a formula."""
-    return unescaped(unicodedata.normalize("NFC", text.strip()))
+    return _GUARD.sub("", unicodedata.normalize("NFC", text.strip()))
 
 
 def spell(cell: Any) -> str:
@@ -63,6 +63,11 @@ def is_text(cells: pd.Series) -> bool:
     return isinstance(cells.dtype, pd.StringDtype) or cells.dtype == _TEXT
 
 
+def holds_only_strings(cells: pd.Series) -> bool:
+    """Whether a column of objects has nothing else, gaps aside."""
+    return cells.dtype == object and pd.api.types.infer_dtype(cells) == "string"
+
+
 def as_text(cells: pd.Series | pa.Array) -> pa.Array:
     """Any column as text, with "" for a gap. Numbers take their shortest exact spelling."""
     if isinstance(cells, pa.Array):
@@ -70,12 +75,14 @@ def as_text(cells: pd.Series | pa.Array) -> pa.Array:
     if cells.dtype.kind == "M":
         # All with a time of day or none, since R drops every time if one is lacking.
         cells = cells.astype(str).where(cells.notna()).astype("string")
+    if holds_only_strings(cells):
+        return trimmed(pa.array(cells, pa.string()).fill_null(""))
     if not is_text(cells) and cells.dtype.kind not in "fiu":
         return pa.array([spell(cell) for cell in cells.to_numpy(object)], pa.string())
     values = in_one_piece(pa.array(cells.array if is_text(cells) else cells))
     text = values if values.type == pa.string() else values.cast(pa.string())
-    if pa.types.is_floating(values.type):
-        # Arrow would write a long record number with an exponent.
+    # Arrow would write a long record number with an exponent, and zero with a sign.
+    if pa.types.is_floating(values.type) and np.isin(letters_of(text)[0], list(b"e-")).any():
         whole = pc.and_(pc.equal(values, pc.floor(values)), pc.less(pc.abs(values), 2.0**53))
         text = pc.if_else(whole, pc.if_else(whole, values, None).cast(pa.int64()).cast(pa.string()), text)
     return text.fill_null("") if text.null_count else text

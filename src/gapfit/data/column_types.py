@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gapfit.data.cells import EXACT_BELOW, as_text, is_text, letters_of, settled, trimmed
+from gapfit.data.cells import EXACT_BELOW, as_text, holds_only_strings, is_text, letters_of, settled, trimmed
 from gapfit.data.gap_marks import MISSING
 from gapfit.data.notation import COMMA, POINT
 from gapfit.data.stored import Place
@@ -118,8 +118,8 @@ def _already_typed(cells: pd.Series) -> Cells:
 
 def _parts(cells: pd.Series | pa.Array) -> tuple[Cells, pa.Array | None]:
     """A column's cells that have a type, and those that are text. A sheet can hold both in one column."""
-    if isinstance(cells, pa.Array):
-        return None, cells
+    if isinstance(cells, pa.Array) or holds_only_strings(cells):
+        return None, as_text(cells)
     if cells.dtype == object:
         cells = settled(cells.mask([isinstance(cell, str) and cell.strip() in MISSING for cell in cells]))
     if cells.dtype == object:

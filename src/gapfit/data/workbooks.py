@@ -39,7 +39,7 @@ def read_workbook(data: bytes, sheet: str | int | None, keep_empty_rows: bool) -
             cells[first - top : last - top + 1, column - left] = cells[first - top, column - left]
     header = find_header(Row(line, [spell(cell) for cell in row]) for line, row in enumerate(cells, top + 1))
     body = cells[header.line - top :]
-    text = [pa.array([spell(cell) for cell in column], pa.string()) for column in body.T]
+    text = [pa.array(list(map(spell, column.tolist())), pa.string()) for column in body.T]
     grid = find_grid(header, text, lambda row: header.line + 1 + row, "row", keep_empty_rows)
     body[body == ""] = None
     columns = {name: pd.Series(grid.take(body[:, j]), dtype=object) for name, j in grid.positions.items()}

@@ -1,9 +1,9 @@
 """Files that are whole or absent, and CSV that a spreadsheet opens without running anything."""
 
 import os
-import re
 import secrets
 import shutil
+import string
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,12 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gapfit.data.cells import in_one_piece, letters_of
 from gapfit.errors import InputError
 
-_FORMULA = re.compile(r"\s*[=+\-@]")
 PLAIN_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 COMMA_NUMBER = r"[+-]?[\d.]*,\d+"
 _BLOCK_ROWS = 50_000
+_HARMLESS = f"{string.ascii_letters}{string.digits}._".encode()
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
@@ -58,10 +59,11 @@ def delimited_text(
     """The header, and then blocks of rows, for columns of text. Cells among `unguarded` get no apostrophe."""
     yield delimiter.join(_inert(pa.array(names, pa.string()), delimiter).to_pylist()) + "\n"
     for start in range(0, len(columns[0]) if columns else 0, _BLOCK_ROWS):
-        block = (_inert(each[start : start + _BLOCK_ROWS], delimiter, unguarded) for each in columns)
+        block = (_inert(in_one_piece(each[start : start + _BLOCK_ROWS]), delimiter, unguarded) for each in columns)
         lines = pc.binary_join_element_wise(*block, delimiter)
         # A blank line would be no row at all.
-        yield "".join(f"{line}\n" if line else '""\n' for line in lines.to_pylist())
+        lines = pc.if_else(pc.equal(lines, ""), '""', lines)
+        yield pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_py() + "\n"
 
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -69,14 +71,16 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     write_atomically(path, csv_text(frame).encode())
 
 
-def unescaped(text: str) -> str:
-    """The text as it was before `csv_text` guarded it."""
-    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
+def _is_harmless(text: pa.Array) -> bool:
+    """Whether all cells are words or numbers. Most columns show that by their bytes alone, which is far quicker."""
+    if not letters_of(text)[0].tobytes().translate(None, _HARMLESS):
+        return True
+    return bool(pc.all(pc.match_substring_regex(text, rf"^(\w[\w .-]*|{PLAIN_NUMBER}|)$")).as_py())
 
 
 def _inert(text: pa.Array, delimiter: str, unguarded: Sequence[str] = ()) -> pa.Array:
     """Cells guarded against being formulas, and quoted if they hold anything that some locale splits them at."""
-    if pc.all(pc.match_substring_regex(text, rf"^(\w[\w .-]*|{PLAIN_NUMBER}|)$")).as_py():
+    if _is_harmless(text):
         return text
     text = pc.replace_substring_regex(text, r"\r\n?", "\n")
     formula = pc.match_substring_regex(text, r"^[\s\pZ]*[=+\-@]")
