@@ -67,21 +67,22 @@ def execute(
             _begin(folder, manifest)
         store = Store(folder and folder / MANIFEST.parent)
         running = _run_missing(tasks, cohorts, store, workers, scheduler, "Fitting")
-        result = result_of(Stored(manifest, store))
-        if isinstance(result, Comparison):
-            with _on_cores(workers):
-                recommended = result.verdict.strategy, result.verdict.learner
-            number = [candidate[:2] for candidate in manifest.candidates].index(recommended)
-            later = plan_second_stage(tasks, cohorts[0].data, recommended, number)
-            running = _run_missing(later, cohorts, store, workers, scheduler, "Refitting the choice")
-            manifest.second_stage = [task.name for task in later]
-            with _on_cores(workers):
-                result.refitted, result.store_rows = refit(catalogue, cohorts[0], recommended), store_rows
-                manifest.rule = simplest_rule(catalogue, cohorts[0], result)
-        if folder:
-            manifest.write(folder)
-            with _on_cores(workers), lending(running, load_libraries):
-                result.write_outputs(folder)
+        with lending(running if folder else 1, load_libraries):
+            result = result_of(Stored(manifest, store))
+            if isinstance(result, Comparison):
+                with _on_cores(workers):
+                    recommended = result.verdict.strategy, result.verdict.learner
+                number = [candidate[:2] for candidate in manifest.candidates].index(recommended)
+                later = plan_second_stage(tasks, cohorts[0].data, recommended, number)
+                _run_missing(later, cohorts, store, workers, scheduler, "Refitting the choice")
+                manifest.second_stage = [task.name for task in later]
+                with _on_cores(workers):
+                    result.refitted, result.store_rows = refit(catalogue, cohorts[0], recommended), store_rows
+                    manifest.rule = simplest_rule(catalogue, cohorts[0], result)
+            if folder:
+                manifest.write(folder)
+                with _on_cores(workers):
+                    result.write_outputs(folder)
     return result
 
 
