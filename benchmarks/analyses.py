@@ -22,7 +22,8 @@ from gapfit.analysis.comparison.choice import Losses
 from gapfit.analysis.comparison.performance import corrected_performance
 from gapfit.analysis.validation.scores import bootstrapped_scores, resamples_for
 from gapfit.api.amputation import ampute
-from gapfit.audit import CohortOptions, audit_cohort
+from gapfit.audit import CohortOptions
+from gapfit.audit.cohort import audit_cohort
 from gapfit.data.outcome import Binary
 from gapfit.study.held_out import Candidate, HeldOut
 

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from gapfit.audit import CohortOptions, OpenQuestions, audit_cohort
+from gapfit.audit import CohortOptions, OpenQuestions
+from gapfit.audit.cohort import audit_cohort
 from gapfit.data.column_meanings import is_identifier_name
 from gapfit.data.reading import read_table
 from gapfit.errors import InputError

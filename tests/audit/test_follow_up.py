@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 from pydantic import TypeAdapter
 
-from gapfit.audit import CohortOptions, Overview, audit_cohort
+from gapfit.audit import CohortOptions
+from gapfit.audit.cohort import audit_cohort
+from gapfit.audit.overview import Overview
 from gapfit.data.bundled import PBC
 from gapfit.errors import InputError
 

@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gapfit.audit import CohortOptions, Overview, audit_cohort
+from gapfit.audit import CohortOptions
+from gapfit.audit.cohort import audit_cohort
+from gapfit.audit.overview import Overview
 
 
 def missingness(audit):

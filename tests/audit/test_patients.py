@@ -5,7 +5,8 @@ from audit.false_alarms import related_columns
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gapfit.audit import CohortOptions, audit_cohort
+from gapfit.audit import CohortOptions
+from gapfit.audit.cohort import audit_cohort
 from gapfit.data.reading import read_table
 
 

@@ -4,7 +4,8 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import roc_auc_score
 
-from gapfit.audit import CohortOptions, audit_cohort
+from gapfit.audit import CohortOptions
+from gapfit.audit.cohort import audit_cohort
 
 
 def run(frame):

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gapfit import InputError
-from gapfit.audit import CohortOptions, audit_cohort
+from gapfit.audit import CohortOptions
+from gapfit.audit.cohort import audit_cohort
 from gapfit.audit.grouping import NOT_RECORDED, RARER, read_sites, read_subgroups
 from gapfit.data.bundled import HEART
 from gapfit.data.reading import read_table

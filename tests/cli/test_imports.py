@@ -45,3 +45,9 @@ def test_a_prediction_imports_only_what_its_model_is_made_of():
     assert after & needless == set()
     # XGBoost brings these with it.
     assert before & {"xgboost", "sklearn.model_selection", "rich"} == set()
+
+
+def test_amputing_needs_no_kernel(tmp_path):
+    words = ["--mechanism", "mcar", "--rate", 0.3, "--out", tmp_path / "gaps.csv"]
+    (modules,) = imported(["ampute", STORED / "cohort.csv", *words])
+    assert not modules & {"numba", "scipy.special", "sklearn"}

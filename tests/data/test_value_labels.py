@@ -7,7 +7,8 @@ from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import gapfit
-from gapfit.audit import CohortOptions, audit_cohort
+from gapfit.audit import CohortOptions
+from gapfit.audit.cohort import audit_cohort
 from gapfit.data.output import write_table
 from gapfit.data.reading import open_table, read_table
 from gapfit.data.schema import Schema

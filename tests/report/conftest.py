@@ -13,7 +13,9 @@ from playwright.sync_api import sync_playwright
 from scipy.special import expit
 
 from gapfit.analysis.comparison.assembly import analyse_comparison
-from gapfit.audit import CohortOptions, Overview, audit_cohort
+from gapfit.audit import CohortOptions
+from gapfit.audit.cohort import audit_cohort
+from gapfit.audit.overview import Overview
 from gapfit.data.reading import read_table
 from gapfit.report.cohort import write_profile_report
 from gapfit.report.comparison import RunFacts, write_comparison_report

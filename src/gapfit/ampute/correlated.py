@@ -1,7 +1,8 @@
 """Gaps that cluster in the same patients, through one latent severity."""
 
+from functools import cache
+
 import numpy as np
-from scipy.special import expit, logit
 
 from gapfit.ampute.base import CAP, Mechanism
 from gapfit.ampute.columns import varies
@@ -24,15 +25,18 @@ class Correlated(Mechanism):
         standardised = self._standardised(values)
         self.loadings_ = _first_component(standardised) if self.scored_ else np.empty(0)
         severity = standardised @ self.loadings_
-        self.intercepts_ = np.array([self._intercept(severity[~np.isnan(values[:, j])]) for j in self.columns_])
+        # Columns with the same gaps, as all have in a complete table, share one solution.
+        solved = cache(lambda gaps: self._intercept(severity[~np.frombuffer(gaps, bool)]))
+        self.intercepts_ = np.array([solved(np.isnan(values[:, j]).tobytes()) for j in self.columns_])
 
     def _standardised(self, values: np.ndarray) -> np.ndarray:
-        return np.nan_to_num((values[:, self.scored_] - self.mean_) / self.scale_)
+        standardised = (values[:, self.scored_] - self.mean_) / self.scale_
+        return np.where(np.isnan(standardised), 0, standardised)
 
     def _intercept(self, severity: np.ndarray) -> float:
         from scipy.optimize import brentq
 
-        centre = float(logit(self.rate))
+        centre = np.log(self.rate / (1 - self.rate))
         if not len(severity):
             return centre
         reach = np.abs(severity).max() + 1
@@ -43,7 +47,7 @@ class Correlated(Mechanism):
 
 
 def _link(score: np.ndarray) -> np.ndarray:
-    return np.minimum(expit(score), CAP)
+    return np.minimum((1 + np.tanh(score / 2)) / 2, CAP)
 
 
 def _first_component(standardised: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gapfit.ampute import MECHANISMS, choose_columns, make_mechanism
 from gapfit.audit.unusable import examine
-from gapfit.data.frames import as_frame, as_list, frame_of
+from gapfit.data.frames import as_frame, as_list, frame_like
 from gapfit.data.labels import find_columns, resolve_column
 from gapfit.data.output import Out, write_table
 from gapfit.data.reading import Source, open_table
@@ -68,9 +68,9 @@ def ampute(
         raise InputError(f"The mechanism {mechanism!r} takes no driver. Leave it out, or choose {driven}.")
     source = open_table(data, sheet=sheet, encoding=encoding) if isinstance(data, str | os.PathLike) else None
     frame = source.frame if source else as_frame(data)
-    find_columns([], list(frame.columns))
-
     labels = frame.columns.tolist()
+    find_columns([], labels)
+
     named = [resolve_column(name, labels, "a column to mask") for name in as_list(columns)]
     named = named or _measurements(frame)
     drivers = [] if driver is None else [resolve_column(driver, labels, "the driver")]
@@ -86,7 +86,7 @@ def ampute(
     hidden[:, [labels.index(name) for name in schema.names]] = mask
     lost, observed = mask[:, listed].sum(axis=0), np.sum(~np.isnan(values[:, listed]), axis=0)
     return Amputation(
-        table=_without(frame, hidden),
+        table=frame_like(frame, map(_masked, (cells for _, cells in frame.items()), hidden.T)),
         hidden=pd.DataFrame(hidden, frame.index, frame.columns),
         rates=pd.Series(lost / observed, [schema.names[j] for j in listed], name="rate"),
         rate=float(lost.sum() / observed.sum()),
@@ -104,22 +104,18 @@ def _measurements(frame: pd.DataFrame) -> list[Hashable]:
 
 def _readable(frame: pd.DataFrame, names: list[Hashable]) -> pd.DataFrame:
     """The named columns, with dates read as dates so that later counts as higher."""
-    columns = {}
-    for name in names:
-        cells, column, finding = examine(frame[name], kept=True)
-        columns[name] = cells.array
+    used = frame[list(dict.fromkeys(names))].copy(deep=False)
+    for position, (name, kind) in enumerate(used.dtypes.items()):
+        if kind.kind in "fiu":
+            continue
+        cells, column, finding = examine(used[name], kept=True)
         if column is None and finding is not None and finding.kind == "date":
             raise InputError(f"Column {name!r} holds dates in another form than YYYY-MM-DD. Write them so.")
-    return frame_of(columns)
+        used.isetitem(position, cells)
+    return used
 
 
-def _without(frame: pd.DataFrame, hidden: np.ndarray) -> pd.DataFrame:
-    def masked(cells: pd.Series, lost: np.ndarray) -> Any:
-        if cells.dtype == np.float64:
-            return np.where(lost, np.nan, cells.to_numpy())
-        return (cells.convert_dtypes() if cells.dtype.kind in "iub" and lost.any() else cells).mask(lost)
-
-    columns = [masked(cells, lost) for (_, cells), lost in zip(frame.items(), hidden.T, strict=True)]
-    table = frame_of(dict(enumerate(columns)), frame.index)
-    table.columns, table.attrs = frame.columns, frame.attrs
-    return table
+def _masked(cells: pd.Series, lost: np.ndarray) -> Any:
+    if cells.dtype == np.float64:
+        return np.where(lost, np.nan, cells.to_numpy())
+    return (cells.convert_dtypes() if cells.dtype.kind in "iub" and lost.any() else cells).mask(lost).array

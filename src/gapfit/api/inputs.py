@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from gapfit.audit import Audit, CohortOptions, audit_cohort
+from gapfit.audit import Audit, CohortOptions
+from gapfit.audit.cohort import audit_cohort
 from gapfit.data.frames import as_frame, as_list
 from gapfit.data.reading import read_table, table_name
 from gapfit.validated import validated

@@ -11,7 +11,8 @@ from gapfit.analysis.manuscript.table_one import table_one
 from gapfit.api.display import Displayed, Shown
 from gapfit.api.folders import Folder, report_folder, write_summary
 from gapfit.api.inputs import locate
-from gapfit.audit import Finding, Overview, Question
+from gapfit.audit import Finding, Question
+from gapfit.audit.overview import Overview
 from gapfit.errors import counted
 from gapfit.report.cohort import cohort_drawings, write_profile_report
 from gapfit.report.page import Drawings

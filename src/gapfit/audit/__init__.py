@@ -1,16 +1,6 @@
 """Checks of a cohort before anything is fitted, and a description of its gaps."""
 
-from gapfit.audit.cohort import audit_cohort
 from gapfit.audit.options import CohortOptions
-from gapfit.audit.overview import Overview
 from gapfit.audit.result import Audit, Finding, OpenQuestions, Question
 
-__all__ = [
-    "Audit",
-    "CohortOptions",
-    "Finding",
-    "OpenQuestions",
-    "Overview",
-    "Question",
-    "audit_cohort",
-]
+__all__ = ["Audit", "CohortOptions", "Finding", "OpenQuestions", "Question"]

@@ -53,6 +53,17 @@ def frame_of(columns: Mapping[Any, Any], index: pd.Index | None = None) -> pd.Da
     return pd.DataFrame(columns, index, copy=len(columns) > _FEW_COLUMNS)
 
 
+def frame_like(frame: pd.DataFrame, columns: Iterable[Any]) -> pd.DataFrame:
+    """New columns under the labels and attributes of `frame`, whose names may repeat."""
+    # A frame would take an array of objects for text.
+    kept = (
+        pd.Series(each, frame.index, object, copy=False) if each.dtype.name == "object" else each for each in columns
+    )
+    rebuilt = frame_of(dict(enumerate(kept)), frame.index)
+    rebuilt.columns, rebuilt.attrs = frame.columns, frame.attrs
+    return rebuilt
+
+
 def as_given(frame: pd.DataFrame, table: Any) -> Any:
     """`frame` in the type of the caller's `table`: a polars frame, a pandas frame or an array."""
     if type(table).__module__.startswith("polars."):

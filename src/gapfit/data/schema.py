@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.data.columns import Cells, Column, learn_column, learn_numbers, not_a_number
-from gapfit.data.frames import frame_of
+from gapfit.data.frames import frame_like
 from gapfit.data.labels import find_columns
 from gapfit.data.limits import MOST_LEVELS
 from gapfit.errors import InputError, listing, suggestion
@@ -153,18 +153,13 @@ class Schema(Storable):
     def complete(self, frame: pd.DataFrame, encoded: Encoded, filled: np.ndarray) -> pd.DataFrame:
         """A copy of `frame` with its gaps, and nothing else, taken from the matrix `filled`."""
         gaps = (np.isnan(encoded.values) & ~encoded.unreadable).T
-        modelled, columns = {position: j for j, position in enumerate(encoded.positions)}, {}
+        modelled, columns = {position: j for j, position in enumerate(encoded.positions)}, []
         for position, cells in enumerate(_cells_of(frame)):
             if (j := modelled.get(position)) is not None and len(rows := np.flatnonzero(gaps[j])):
-                values = self.columns[j].with_filled(cells, rows, filled[:, j][rows])
+                columns.append(self.columns[j].with_filled(cells, rows, filled[:, j][rows]))
             else:
-                values = getattr(cells, "array", cells).copy()
-            # A frame would take an array of objects for text.
-            is_objects = values.dtype.name == "object"
-            columns[position] = pd.Series(values, frame.index, object, copy=False) if is_objects else values
-        completed = frame_of(columns, frame.index)
-        completed.columns, completed.attrs = frame.columns, frame.attrs
-        return completed
+                columns.append(getattr(cells, "array", cells).copy())
+        return frame_like(frame, columns)
 
 
 def _cells_of(frame: pd.DataFrame) -> list[Cells]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gapfit.analysis.manuscript.size import CohortSize, cohort_size
 from gapfit.analysis.manuscript.table_one import table_one
-from gapfit.audit import Overview
+from gapfit.audit.overview import Overview
 from gapfit.report import cohort_figures as draw
 from gapfit.report.page import MOST_ROWS, Drawings, write_report
 from gapfit.report.site_audit import site_drawings, site_tables

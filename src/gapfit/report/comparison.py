@@ -12,7 +12,7 @@ from gapfit.analysis.comparison.choice import MARGIN
 from gapfit.analysis.comparison.refits import NO_REFITS, RefitAnalysis
 from gapfit.analysis.comparison.subgroups import MARGINS
 from gapfit.analysis.manuscript.assembly import Manuscript
-from gapfit.audit import Overview
+from gapfit.audit.overview import Overview
 from gapfit.metrics import METRICS
 from gapfit.report import comparison_figures as draw
 from gapfit.report.cohort import cohort_drawings, cohort_tables

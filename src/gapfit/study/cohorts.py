@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from gapfit.ampute import choose_columns, make_mechanism
-from gapfit.audit import Audit, CohortOptions, OpenQuestions, audit_cohort
+from gapfit.audit import Audit, CohortOptions, OpenQuestions
+from gapfit.audit.cohort import audit_cohort
 from gapfit.audit.grouping import Grouping, read_subgroups
 from gapfit.data.labels import blank_codes, label_key, resolve_column
 from gapfit.data.outcome import Outcome, Timed

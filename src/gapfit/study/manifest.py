@@ -12,9 +12,9 @@ import joblib
 from pydantic import BaseModel
 
 from gapfit.ampute import MECHANISMS
-from gapfit.audit import Overview
 from gapfit.audit.grouping import Grouping
 from gapfit.audit.options import Label
+from gapfit.audit.overview import Overview
 from gapfit.audit.small_table import Table
 from gapfit.data.writing import write_atomically
 from gapfit.errors import InputError

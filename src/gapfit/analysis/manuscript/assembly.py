@@ -12,7 +12,7 @@ from gapfit.analysis.manuscript.facts import Facts
 from gapfit.analysis.manuscript.size import CohortSize, cohort_size
 from gapfit.analysis.manuscript.table_one import table_one
 from gapfit.analysis.manuscript.tripod import checklist
-from gapfit.audit import Overview
+from gapfit.audit.overview import Overview
 from gapfit.model import RiskModel
 from gapfit.model.equation import ModelEquation, equation, has_equation
 from gapfit.stats import sample_size as riley

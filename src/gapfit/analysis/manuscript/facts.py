@@ -6,7 +6,7 @@ from gapfit.analysis.comparison.assembly import ComparisonAnalysis
 from gapfit.analysis.comparison.refits import RefitAnalysis
 from gapfit.analysis.manuscript.size import CohortSize
 from gapfit.analysis.wording import series
-from gapfit.audit import Overview
+from gapfit.audit.overview import Overview
 from gapfit.study.manifest import Manifest
 from gapfit.study.spec import Study
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from gapfit.audit import Overview
+from gapfit.audit.overview import Overview
 from gapfit.errors import counted
 from gapfit.stats import sample_size as riley
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from gapfit.analysis.printed import UNDEFINED, fixed, percent
-from gapfit.audit import Overview
+from gapfit.audit.overview import Overview
 
 
 def table_one(overview: Overview) -> pd.DataFrame:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapfit.audit import CohortOptions, Question, audit_cohort
+from gapfit.audit import CohortOptions, Question
 from gapfit.audit.codes import code_question, probable_codes
+from gapfit.audit.cohort import audit_cohort
 from gapfit.data.labels import blank_codes, find_columns, is_among, resolve_column, values_named, with_codes
 from gapfit.errors import InputError, listing
 from gapfit.impute.columnwise import ColumnwiseImputer
