@@ -153,7 +153,8 @@ def test_the_command_writes_a_folder_and_replaces_only_its_own(cohort, here):
     assert "\n'=<b>crp" in (here / "out/tables/effects.csv").read_text()
     unshifted = pd.read_csv("out/tables/sensitivity.csv").query("delta == 0")
     assert_allclose(unshifted["ratio"], [row["ratio"] for row in summary["effects"]])
-    assert (here / "out/figures/shift_1.svg").exists()
+    assert "age, per 10" in (here / "out/figures/shift_1.svg").read_text()
+    assert "age, per 10" in page.partition("Not shifted")[2]
 
     assert gapfit(command + "out").code == 0
     assert {path.name for path in (here / "out/figures").iterdir()} == {"forest.svg", "forest.png"}

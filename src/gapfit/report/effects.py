@@ -51,7 +51,9 @@ def write_effects_report(folder: Path, estimates: Estimates, cohort: EffectsCoho
     shifts = []
     for column, paths in sensitivity.groupby("shifted", sort=False):
         tips = tipping[tipping["shifted"] == column]
-        shifts.append({"column": column, "sentences": _tipping_sentences(paths, tips), **_ends(paths)})
+        shifts.append(
+            {"column": column, "sentences": _tipping_sentences(paths, tips), **_ends(paths, _labels(estimates))}
+        )
     return write_report(
         folder,
         "effects.html",
@@ -73,8 +75,12 @@ def effects_drawings(estimates: Estimates) -> Drawings:
     drawings = {"forest": partial(draw.forest, estimates.table, estimates.measure, _has_complete_cases(estimates))}
     for number, (column, paths) in enumerate(estimates.sensitivity.groupby("shifted", sort=False), start=1):
         tips = estimates.tipping[estimates.tipping["shifted"] == column]
-        drawings[f"shift_{number}"] = partial(draw.shifted, paths, tips, estimates.measure)
+        drawings[f"shift_{number}"] = partial(draw.shifted, paths, tips, estimates.measure, _labels(estimates))
     return drawings
+
+
+def _labels(estimates: Estimates) -> dict[str, str]:
+    return dict(zip(estimates.table["term"], draw.term_labels(estimates.table), strict=True))
 
 
 def _has_complete_cases(estimates: Estimates) -> bool:
@@ -130,13 +136,15 @@ def _p_clause(p: float) -> str:
     return f"p = {p_value(p)}".replace("= <", "< ")
 
 
-def _ends(paths: pd.DataFrame) -> dict[str, Any]:
+def _ends(paths: pd.DataFrame, labels: dict[str, str]) -> dict[str, Any]:
     """Each term's ratios at the lowest shift, none and the highest."""
     deltas = sorted({paths["delta"].min(), 0.0, paths["delta"].max()})
     by_term = paths[paths["delta"].isin(deltas)].groupby("term", sort=False)
     return {
         "headings": ["Term", *(f"Shifted by {delta:+g}" if delta else "Not shifted" for delta in deltas)],
-        "rows": [{"term": term, "cells": list(map(_ratio, own.to_dict("records")))} for term, own in by_term],
+        "rows": [
+            {"term": labels[str(term)], "cells": list(map(_ratio, own.to_dict("records")))} for term, own in by_term
+        ],
     }
 
 

@@ -19,10 +19,15 @@ _MOST_PANELS, _ACROSS = 9, 3
 _PANEL_HEIGHT = 1.45
 
 
-def forest(table: pd.DataFrame, measure: str, complete_cases: bool) -> Figure:
-    labels = [
+def term_labels(table: pd.DataFrame) -> list[str]:
+    """A number's term has the units that its ratio is for, as in "age, per 10"."""
+    return [
         row["term"] if pd.isna(row["per"]) else f"{row['term']}, {row['contrast']}" for row in table.to_dict("records")
     ]
+
+
+def forest(table: pd.DataFrame, measure: str, complete_cases: bool) -> Figure:
+    labels = term_labels(table)
     figure, axes = canvas.row_axes(labels, f"{measure.capitalize()} and 95% interval", 0.26, 0.36)
     figure.set_figheight(1.4 * figure.get_figheight())
     axes.axvline(0, **canvas.GUIDE)
@@ -38,7 +43,7 @@ def forest(table: pd.DataFrame, measure: str, complete_cases: bool) -> Figure:
     return figure
 
 
-def shifted(paths: pd.DataFrame, tips: pd.DataFrame, measure: str) -> Figure:
+def shifted(paths: pd.DataFrame, tips: pd.DataFrame, measure: str, labels: dict[str, str]) -> Figure:
     """A panel for the shifted column's own term, those that tip, and those that move most for their precision."""
     from matplotlib.figure import Figure
 
@@ -64,7 +69,7 @@ def shifted(paths: pd.DataFrame, tips: pd.DataFrame, measure: str) -> Figure:
         axes.axhline(0, **canvas.GUIDE)
         for delta in tipped["tips_at"][tipped["term"] == term]:
             axes.axvline(delta, color=ORANGE, linewidth=1.2)
-        axes.set_title(canvas.short_label(term, 24), size=9, loc="left", pad=4)
+        axes.set_title(canvas.short_label(labels[term], 24), size=9, loc="left", pad=4)
         axes.locator_params(axis="x", nbins=3)
         _as_ratios(axes.yaxis, 4)
     figure.supxlabel(f"Added to the imputed values of {canvas.short_label(column)}", y=0.04 / height, fontsize="medium")
