@@ -85,7 +85,8 @@ def _spread(row: Row) -> str:
 def _typical(row: Row) -> str:
     if isinstance(row["level"], str):
         return f"{row['level']} ({percent(row['share'])})"
-    return f"{row['mean']:,.5g} \N{PLUS-MINUS SIGN} {row['sd']:,.5g}"
+    mean, sd = (f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:,.5g}" for value in (row["mean"], row["sd"]))
+    return f"{mean} \N{PLUS-MINUS SIGN} {sd}"
 
 
 def _p(key: str) -> Write:

@@ -50,6 +50,9 @@ def test_a_planted_rise_is_a_gain_or_a_loss_as_the_metric_has_it(study, metric, 
     found = one(analysis.tables["posterior"], learner="pooled", metric=metric, strategy="mice")
     assert (found["verdict"], round(found["probability_better"], 3)) == (verdict, verdict == "better")
     assert f"mice was {verdict}" in said(analysis, "posterior")
+    # Where mice loses, the best is mia, which Cox regression cannot take.
+    (own,) = [each for each in said(analysis, "posterior").split("In ward, ") if f"mice was {verdict}" in each]
+    assert ("judged with fewer learners" in own) == (verdict == "worse")
 
 
 def test_split_noise_alone_is_no_verdict():

@@ -34,13 +34,17 @@ def test_a_gain_with_one_learner_is_reported_for_that_learner_alone(study):
     assert "mice was better for forest in one" in said(analysis, "paired")
     assert "equivalent within 0.01 for logistic in one" in said(analysis, "paired")
     assert said(analysis, "learners").startswith("The differences between strategies depended on the learner in one.")
-    assert "more favourable with forest than with logistic" in said(analysis, "contrasts")
+    shown = abs(one(analysis.tables["learner_contrasts"], metric="auroc")["median"])
+    assert f"more favourable with forest than with logistic (by a median of {shown:.4f})" in said(analysis, "contrasts")
     assert "came from mice with forest in one" in said(analysis, "means")
 
 
 def test_a_gain_that_bagging_matches_is_not_credited_to_the_draws(study):
     ensembles = study.records["strategy"].isin(["mice", "mean+bagged"])
-    table = rows(planted(study, auroc=noise(study, 0.004) + 0.04 * ensembles).tables["decomposition"], metric="auroc")
+    analysis = planted(study, auroc=noise(study, 0.004) + 0.04 * ensembles)
+    table = rows(analysis.tables["decomposition"], metric="auroc")
+    shown = rows(table, against="mice+single")["median"]
+    assert f"(by a median of {shown.min():.4f} to {shown.max():.4f})" in said(analysis, "decomposition")
     assert set(rows(table, against="mice+single")["verdict"]) == {"better"}
     assert rows(table, against="mean+bagged")["verdict"].str.contains("equivalent|within margin").all()
 

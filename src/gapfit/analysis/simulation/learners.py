@@ -31,7 +31,7 @@ def contrast_learners(design: Design) -> Section:
         rows += found
         more = [
             "with {} than with {}".format(*[row["learner"], row["against"]][:: 1 if "better" in row["verdict"] else -1])
-            + f" (by {abs(row['difference']):.4f})"
+            + f" (by a median of {abs(row['median']):.4f})"
             for row in found
             if row["verdict"].startswith(("better", "worse"))
         ]

@@ -77,9 +77,9 @@ def sentence(design: Design, rows: Sequence[Row], subject: object, other: object
             small = sum(row["verdict"] != way for row in found)
             count = "" if small == len(found) else f" in {small} of these"
             within = f", yet within the margin of {design.margin:g}{count}" if small else ""
-            clauses.append(
-                f"{way} {where(found)} (by {span((abs(row['difference']) for row in found), '.4f')}{within})"
-            )
+            # The estimate that the table beside the sentence shows.
+            estimate, by = ("median", "by a median of") if "median" in found[0] else ("difference", "by")
+            clauses.append(f"{way} {where(found)} ({by} {span((abs(row[estimate]) for row in found), '.4f')}{within})")
     for verdict, words in (
         ("equivalent", f"equivalent within {design.margin:g}"),
         ("identical", "identical"),

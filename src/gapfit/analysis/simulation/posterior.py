@@ -126,6 +126,8 @@ def _sentence(design: Design, rows: list[Row]) -> str:
         if (names := [row["strategy"] for row in rows if row["verdict"] == way])
     ]
     subject = f"the best of {len(rows)} strategies, {best['strategy']}," if rows[1:] else best["strategy"]
+    if best["panels"] < max(row["panels"] for row in rows):
+        subject += " which was judged with fewer learners than others were,"
     return (
         f"In {best['cohort']}, {subject} changed the {tested_name(metric)} from that of {best['against']} by "
         f"{best['difference']:{form}} (overlap-corrected 95% interval {best['corrected_low']:{form}} to "
