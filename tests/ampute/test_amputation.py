@@ -86,6 +86,19 @@ def test_a_frame_keeps_its_attributes():
     assert ampute(frame, "mcar", 0.3).table.attrs == {"ward": "north"}
 
 
+@pytest.mark.parametrize("kind", ["int64", "float32", "Int64", "object", "category", "datetime64[s]"])
+def test_editing_the_result_leaves_the_callers_frame_alone(kind):
+    frame = pd.DataFrame({"lab": np.linspace(1, 2, 20), "spared": np.arange(20)}).astype({"spared": kind})
+    original, table = frame.copy(), ampute(frame, "mcar", 0.3, ["lab"]).table
+    table.iloc[0, 1] = table.iloc[1, 1]
+    assert_frame_equal(frame, original)
+
+
+def test_the_names_true_and_false_select_columns_and_not_rows():
+    frame = pd.DataFrame({True: np.linspace(1, 2, 20), False: np.linspace(3, 5, 20)})
+    assert ampute(frame, "mcar", 0.5, [False]).hidden.any().tolist() == [False, True]
+
+
 def test_a_category_or_a_date_can_drive(typed, file):
     for driver, higher in [("sex", typed.sex == "m"), ("seen", typed.index >= ROWS / 2)]:
         result = ampute(file, "mar", 0.3, driver=driver)

@@ -75,7 +75,7 @@ def ampute(
     named = named or _measurements(frame)
     drivers = [] if driver is None else [resolve_column(driver, labels, "the driver")]
     usual = [labels[j] for j in method.usual_drivers(labels)]
-    used = _readable(frame, [*named, *(drivers or usual)])
+    used = _readable(frame, [labels.index(name) for name in [*named, *(drivers or usual)]])
     schema = Schema.learn(used)
     listed, position = choose_columns(schema, named, *drivers)
     values = schema.encode(used).values
@@ -102,13 +102,13 @@ def _measurements(frame: pd.DataFrame) -> list[Hashable]:
     return [schema.names[j] for j in choose_columns(schema)[0]]
 
 
-def _readable(frame: pd.DataFrame, names: list[Hashable]) -> pd.DataFrame:
-    """The named columns, with dates read as dates so that later counts as higher."""
-    used = frame[list(dict.fromkeys(names))].copy(deep=False)
+def _readable(frame: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
+    """Those columns, with dates read as dates so that later counts as higher."""
+    used = frame.take(list(dict.fromkeys(positions)), axis=1)
     for position, (name, kind) in enumerate(used.dtypes.items()):
         if kind.kind in "fiu":
             continue
-        cells, column, finding = examine(used[name], kept=True)
+        cells, column, finding = examine(used.iloc[:, position], kept=True)
         if column is None and finding is not None and finding.kind == "date":
             raise InputError(f"Column {name!r} holds dates in another form than YYYY-MM-DD. Write them so.")
         used.isetitem(position, cells)
@@ -118,4 +118,7 @@ def _readable(frame: pd.DataFrame, names: list[Hashable]) -> pd.DataFrame:
 def _masked(cells: pd.Series, lost: np.ndarray) -> Any:
     if cells.dtype == np.float64:
         return np.where(lost, np.nan, cells.to_numpy())
-    return (cells.convert_dtypes() if cells.dtype.kind in "iub" and lost.any() else cells).mask(lost).array
+    if not lost.any():
+        # `mask` would give a view, and an array outside its Series is not copied when written to.
+        return cells.array.copy()
+    return (cells.convert_dtypes() if cells.dtype.kind in "iub" else cells).mask(lost).array
