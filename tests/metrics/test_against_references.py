@@ -104,6 +104,12 @@ def test_the_intercept_is_found_however_certain_the_risks(risk, events):
     assert expit(log_odds + metrics.intercept(event, risk)).mean() == pytest.approx(event.mean())
 
 
+def test_the_intercept_of_risks_that_are_certain_and_right_balances_their_clipping():
+    for events in range(1, 200):
+        event = np.arange(200) < events
+        assert metrics.intercept(event, 1.0 * event) == pytest.approx(logit(events / 200) / 2, abs=1e-5)
+
+
 def test_auroc_within_folds_weights_each_fold_by_its_pairs():
     event, risk = simulate(300, decimals=1)
     fold = np.random.default_rng(1).choice(3, 300, p=[0.6, 0.3, 0.1])

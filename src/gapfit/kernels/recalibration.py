@@ -77,7 +77,8 @@ def recalibrate(event: np.ndarray, weight: np.ndarray, x: np.ndarray, free_slope
         loss, next_level_step, next_slope_step = _newton_step(
             event, weight, x, centre, level + level_step, slope + slope_step, free_slope
         )
-        if not (loss <= least_loss * (1.0 + 1e-10) and math.isfinite(next_level_step)):
+        # Each row's loss is rounded by about 1e-16, however small it is.
+        if not (loss <= least_loss * (1.0 + 1e-10) + 1e-15 * total and math.isfinite(next_level_step)):
             level_step, slope_step = level_step / 2.0, slope_step / 2.0
             continue
         level, slope = level + level_step, slope + slope_step
