@@ -2,11 +2,13 @@ import csv
 import io
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gapfit.data.cells import as_text
 from gapfit.data.writing import csv_text, write_atomically, write_csv
 from gapfit.errors import InputError
 
@@ -73,3 +75,8 @@ def test_a_full_disk_leaves_the_earlier_file_and_no_draft(tmp_path, monkeypatch)
 def test_a_folder_is_not_replaced(tmp_path):
     with pytest.raises(InputError, match="Cannot write"):
         write_atomically(tmp_path, b"data")
+
+
+@pytest.mark.parametrize("gap", [None, pd.NA, np.nan, np.float32("nan")])
+def test_any_kind_of_gap_among_words_is_a_blank(gap):
+    assert as_text(pd.Series([" a", gap], dtype=object)).to_pylist() == ["a", ""]

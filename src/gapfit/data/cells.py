@@ -76,7 +76,7 @@ def as_text(cells: pd.Series | pa.Array) -> pa.Array:
         # All with a time of day or none, since R drops every time if one is lacking.
         cells = cells.astype(str).where(cells.notna()).astype("string")
     if holds_only_strings(cells):
-        return trimmed(pa.array(cells, pa.string()).fill_null(""))
+        return trimmed(pa.array(cells.to_numpy(na_value=""), pa.string()))
     if not is_text(cells) and cells.dtype.kind not in "fiu":
         return pa.array([spell(cell) for cell in cells.to_numpy(object)], pa.string())
     values = in_one_piece(pa.array(cells.array if is_text(cells) else cells))
