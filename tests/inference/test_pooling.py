@@ -80,6 +80,8 @@ def test_terms_are_matched_by_name(tables):
 def test_a_fit_that_did_not_converge_is_refused(tables):
     with pytest.raises(InputError, match="did not converge"):
         pool(smf.logit("y ~ x1", table).fit(disp=0, maxiter=1) for table in tables)
+    with pytest.raises(InputError, match="did not converge"):
+        pool(sm.tsa.SARIMAX(table.x2[:30], table.x1[:30]).fit(disp=0, maxiter=1) for table in tables[:2])
 
 
 def test_own_regressions_match_r(tables, oracle):
