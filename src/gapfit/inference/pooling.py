@@ -71,15 +71,13 @@ def _model_name(fit: Any) -> str:
 
 def _coefficients(fit: Any, number: int) -> dict[Any, tuple[float, float, float]]:
     """Each term's estimate, variance and complete-data degrees of freedom."""
-    if not (getattr(fit, "converged", True) and getattr(fit, "mle_retvals", {}).get("converged", True)):
-        raise InputError(f"Fit {number} did not converge. Simplify the model, or allow it more iterations.")
-    # The wrapper may hold the fact above, but would spend most of the time on putting labels to arrays.
-    fit = getattr(fit, "_results", fit)
     if not all(hasattr(fit, name) for name in ("params", "model", "cov_params")):
         raise InputError(
             f"Fit {number} is a {type(fit).__name__}, which has no coefficients with standard errors. "
             "Pass what a statsmodels model's .fit() returns."
         )
+    if not (getattr(fit, "converged", True) and getattr(fit, "mle_retvals", {}).get("converged", True)):
+        raise InputError(f"Fit {number} did not converge. Simplify the model, or allow it more iterations.")
     names, params = list(fit.model.exog_names), np.asarray(fit.params, dtype=float)
     if params.ndim == 2:
         names = [f"{name} [{equation}]" for equation in range(params.shape[1]) for name in names]
