@@ -7,6 +7,7 @@ import numpy as np
 from gapfit.kernels.compile import helper, kernel
 
 _REACH = np.array([np.inf, 0.0])
+"""How far a row is moved: out of reach unless it counts."""
 _LONGEST_STEP = 5.0
 
 
@@ -16,7 +17,7 @@ def _has_maximum(event: np.ndarray, weight: np.ndarray, x: np.ndarray, free_slop
     lowest_event = lowest_other = np.inf
     highest_event = highest_other = -np.inf
     for i in range(len(x)):
-        # A row that does not count is moved out of reach, since the processor cannot guess a branch on its class.
+        # Not a branch on the row's class, which the processor cannot guess.
         as_event, as_other = _REACH[int(event[i] & (weight[i] > 0.0))], _REACH[int(~event[i] & (weight[i] > 0.0))]
         lowest_event, highest_event = min(lowest_event, x[i] + as_event), max(highest_event, x[i] - as_event)
         lowest_other, highest_other = min(lowest_other, x[i] + as_other), max(highest_other, x[i] - as_other)

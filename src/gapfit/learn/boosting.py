@@ -113,8 +113,8 @@ class XGBoost(Learner):
 
         depth, own = min(((each, trial(Target.of(training), each)) for each in depths), key=lambda pair: pair[1].loss)
         competing = _competing(training)
-        level = Trial(0.0, 0, np.zeros_like(own.margins), list(map(np.zeros_like, own.seen_margins)))
-        other = trial(competing, depth) if competing else level
+        shared_hazard = Trial(0.0, 0, np.zeros_like(own.margins), list(map(np.zeros_like, own.seen_margins)))
+        other = trial(competing, depth) if competing else shared_hazard
         recalibration = Recalibration()
         if self.calibrate:
             log_odds = _held_out_log_odds(own, other, training, folds)

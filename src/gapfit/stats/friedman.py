@@ -89,5 +89,7 @@ def _critical_range(alpha: float, count: int) -> float:
     width, step = -math.sqrt(2) * float(ndtri(alpha / (count * (count - 1)))), math.inf
     while abs(step) > _NUDGE:
         before, after = np.log(_range_tails(np.array([width - _NUDGE, width + _NUDGE]), count) / alpha)
-        width -= (step := float(_NUDGE * (after + before) / (after - before)))
+        middle, slope = (after + before) / 2, (after - before) / (2 * _NUDGE)
+        step = float(middle / slope)
+        width -= step
     return width
