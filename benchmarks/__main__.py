@@ -2,7 +2,7 @@
 
     python -m benchmarks                            every group but `studies`
     python -m benchmarks imputers learners/knn      a group, and one operation of another
-    python -m benchmarks pmm --tables 400x10        one row
+    python -m benchmarks pmm --tables 300x12        one row
     python -m benchmarks studies --data DATA        whole studies on real cohorts
     python -m benchmarks SCRIPT ...                 a longer study of accuracy or cost, with its own arguments
 
@@ -37,7 +37,7 @@ def parse(arguments):
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help="GROUP, OPERATION or GROUP/OPERATION")
-    parser.add_argument("--tables", default="", help="only those whose names hold one of these, as in 400x10,cat")
+    parser.add_argument("--tables", default="", help="only those whose names hold one of these, as in 300x12,cat")
     parser.add_argument("--seed", type=int, default=0, help="of the generated inputs")
     parser.add_argument("--limit", type=float, default=8, help="CPU seconds after which a beaten peer is stopped")
     parser.add_argument("--clock", choices=["wall", "cpu"], default="wall", help="of commands; cpu on a busy machine")

@@ -34,10 +34,10 @@ class Table:
         return replace(self, rows=150, columns=6, kind="cat", missing=5)
 
 
-SMALL = Table(400, 10, "num", 50), Table(400, 40, "cat", 5), Table(400, 40, "num", 50)
-LARGE = Table(10_000, 10, "cat", 50), Table(5_000, 40, "num", 5)
+SMALL = Table(300, 12, "num", 50), Table(500, 50, "cat", 5), Table(600, 30, "num", 50)
+LARGE = Table(12_000, 8, "cat", 50), Table(4_000, 50, "num", 5)
 TABLES = SMALL + LARGE
-HUGE = Table(200_000, 10, "num", 5)
+HUGE = Table(150_000, 14, "num", 5)
 """For operations that are quick enough."""
 
 
