@@ -183,3 +183,13 @@ def test_mistakes_in_the_outcome_or_the_groups_are_named():
         model.fit(cohort.predictors, frame[["status", "time"]].to_records(index=False))
     with pytest.raises(gapfit.InputError, match="seed cannot be -1"):
         gapfit.RiskModel("mean", random_state=-1).fit(cohort.predictors, outcome)
+
+
+@pytest.mark.parametrize(("strategy", "learner"), [("native", "xgboost"), ("mia", "xgboost"), ("mia", "forest")])
+@pytest.mark.parametrize("gaps", [0, 3, 60])
+def test_a_gap_means_something_only_if_training_had_enough_of_them(strategy, learner, gaps):
+    frame, died, _ = cohort(500, gaps=0)
+    frame["age"] = frame["age"].round().mask(frame.index.isin(np.flatnonzero(died)[:gaps]))
+    model = RiskModel(strategy, learner, random_state=0).fit(frame, died)
+    blank, typical = (model.predict_risk(frame.assign(age=age)) for age in (np.nan, round(frame["age"].median())))
+    assert (blank == typical).all() if gaps < 10 else blank.mean() > typical.mean() + 0.2

@@ -39,6 +39,8 @@ class Learner(BaseEstimator, Storable):
     """The kinds of outcome that it can learn."""
     splits_by_order: ClassVar[bool] = False
     """Whether only the order of a number's values matters to it, as to a tree."""
+    skips_gaps: ClassVar[bool] = False
+    """Whether it does without a missing value, and so needs no training gaps to learn what one means."""
 
     def takes(self, kind: type) -> bool:
         """Whether it can learn an outcome of this class."""

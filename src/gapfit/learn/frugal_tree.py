@@ -81,6 +81,7 @@ class FrugalTree(Learner):
     """
 
     complexity = 0
+    skips_gaps = True
     search_space: ClassVar = {"cues": [1, 2, 3, 4, 5]}
 
     def __init__(

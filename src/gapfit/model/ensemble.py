@@ -20,6 +20,7 @@ from gapfit.seeds import derive_seed
 from gapfit.storable import Storable
 
 FEWEST_COMPLETE_CASES = 10
+_RECODINGS = {"native": Attributes.native, "mia": Attributes.learn}
 
 
 class Untrainable(InputError):
@@ -152,14 +153,15 @@ class Trainer:
             fitted = zip(*(part.members for part in parts), strict=True)
             return replace(parts[0], members=[Blend.of(each) for each in fitted])
         flagged = np.flatnonzero(np.isnan(self.training.values).any(axis=0) & strategy.indicator)
-        mia = Attributes.learn(self.training.values, self.training.layout) if strategy.base == "mia" else None
+        recode = None if learner.skips_gaps and strategy.base == "native" else _RECODINGS.get(strategy.base)
+        mia = recode(self.training.values, self.training.layout) if recode else None
         layout = (mia.layout if mia else self.training.layout).with_flags(len(flagged))
 
         def rows_of(member: int) -> Training:
             values = self._imputed.table(member, strategy.pooling, flagged, mia)
             return replace(self.training, values=values, layout=layout)
 
-        inputs = (_identity(learner), strategy.indicator, strategy.pooling == "averaged", mia is not None)
+        inputs = (_identity(learner), strategy.indicator, strategy.pooling == "averaged", recode)
         bagged = strategy.pooling == "bagged"
         tuning = self.memo.once(inputs, lambda: learner.tune(rows_of(0), derive_seed(self.seed, "tuning")))
 

@@ -1,12 +1,15 @@
-"""Missingness incorporated as an attribute (Twala, Jones and Hand 2008)."""
+"""Gaps that go to trees with no imputer: as they are, or as attributes (Twala, Jones and Hand 2008)."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gapfit.data.schema import Layout
-from gapfit.impute import MedianImputer
+from gapfit.impute.simple import typical_values
 from gapfit.storable import Storable
+
+_FEWEST_GAPS = 10
+"""With fewer, the side that a split gives them is arbitrary, and a blank can double a risk."""
 
 
 @dataclass(frozen=True)
@@ -14,7 +17,7 @@ class Attributes(Storable):
     """Recodes gaps so that a tree can send them either way at any split.
 
     An unordered category gains a level. Any other column comes twice, with its gaps below all its values and
-    then above. Where training had no gap, there was nothing to learn, and a gap takes the median or mode.
+    then above. Where training had too few gaps to learn from, a gap takes the median or mode.
     """
 
     doubled: np.ndarray
@@ -23,12 +26,15 @@ class Attributes(Storable):
     layout: Layout
 
     @classmethod
+    def native(cls, values: np.ndarray, layout: Layout) -> "Attributes":
+        """For trees that take gaps themselves: those that they can learn from stay as they are."""
+        typical = layout.possible(typical_values(values, layout, median=True))
+        return cls(np.arange(0), np.where(np.isnan(values).sum(axis=0) < _FEWEST_GAPS, typical, np.nan), layout)
+
+    @classmethod
     def learn(cls, values: np.ndarray, layout: Layout) -> "Attributes":
-        gapped, width = np.isnan(values).any(axis=0), values.shape[1]
-        typical = MedianImputer()
-        typical.fit_matrix(values, layout, seed=0)
-        fills = typical.fill_matrix(np.full((1, width), np.nan))[0][0]
-        beyond = np.maximum(layout.high - layout.low, 1)
+        fills, width = cls.native(values, layout).fills, values.shape[1]
+        gapped, beyond = np.isnan(fills), np.maximum(layout.high - layout.low, 1)
         fills = np.where(gapped, np.where(layout.nominal, layout.levels, layout.low - beyond), fills)
 
         doubled = np.flatnonzero(gapped & ~layout.nominal)

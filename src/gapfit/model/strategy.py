@@ -16,8 +16,10 @@ BAG_SIZE = 5
 Pooling = Literal["pooled", "single", "averaged", "bagged"]
 
 WITHOUT_IMPUTER = {
-    "native": "Leaves the gaps for the learner, which finds at each split which way they should go.",
-    "mia": "Recodes gaps as values of their own, which a tree can send either way at each split.",
+    "native": "Leaves the gaps for the learner, which finds at each split which way they should go, unless "
+    "a column has under ten to learn from, when they get its median or mode.",
+    "mia": "Recodes gaps as values of their own, which a tree can send either way at each split, unless "
+    "a column has under ten to learn from, when they get its median or mode.",
     "complete-case": "Leaves out every patient with a gap, in training and in use.",
 }
 MODIFIERS = {
