@@ -216,3 +216,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_records(command, undistur
             process.kill()
             process.wait()
     assert Path("out/records.csv").read_text() == undisturbed
+
+
+def test_what_a_worker_remembers_is_freed_while_its_libraries_still_stand():
+    script = """
+import sys
+from gapfit.study.memo import OF_CELL
+class Booster:
+    def __del__(self, sys=sys):
+        print(sys.is_finalizing())
+OF_CELL.once("fitted", Booster)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

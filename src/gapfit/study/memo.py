@@ -1,5 +1,6 @@
 """What a worker keeps from one task for the next. It saves time, and changes no result."""
 
+import atexit
 import threading
 from collections.abc import Hashable
 
@@ -25,3 +26,7 @@ def forget() -> None:
     """Let go of this thread's patients."""
     OF_SPLIT.enter(None)
     OF_CELL.enter(None)
+
+
+# A booster that outlives XGBoost's own module prints a traceback as it goes.
+atexit.register(forget)
