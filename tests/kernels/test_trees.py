@@ -75,3 +75,11 @@ def test_bins_keep_the_order_of_values(numbers):
     binning = Binning.learn(values, layout)
     np.testing.assert_array_equal(binning.bins(values)[0], np.searchsorted(binning.edges[0], values[:, 0]))
     assert (np.diff(binning.bins(values)[0].astype(int)) >= 0).all()
+
+
+def test_a_node_whose_tried_columns_do_not_vary_is_a_leaf_unless_the_growth_persists():
+    event = np.arange(400) % 2
+    X, rows = np.column_stack([event, np.zeros((400, 3))]), np.arange(400)
+    for persists, share_that_split in [(True, 1), (False, 1 / 4)]:
+        risks, _ = grown(X, event, Growth(2000, column_share=0.25, persists=persists), rows)
+        assert risks[1] - risks[0] == pytest.approx(share_that_split, abs=0.03)

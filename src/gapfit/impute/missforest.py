@@ -33,7 +33,8 @@ class MissForestImputer(ForestChain):
     It stops after `sweeps` sweeps, or sooner once neither numbers nor categories change less than in the
     sweep before, which is then the one kept. Changes are measured in SDs, so units do not matter.
     `min_leaf` is for numbers; a category's trees grow until they are pure. Each split tries `column_share` of
-    the other columns, by default the square root of their number.
+    the other columns, by default the square root of their number. As in R, a node in which none of them varies
+    is a leaf.
     """
 
     summary = "Fills each gap with a random forest's best guess from the other columns."
@@ -61,7 +62,8 @@ class MissForestImputer(ForestChain):
         return typical_values(values, self.layout_)[None]
 
     def _fit_column(self, table: BinnedTable, target: Target, previous: Any, rng: np.random.Generator) -> ForestGuess:
-        growth = Growth(self.trees, 1 if target.levels else self.min_leaf, column_share=self.column_share)
+        # Persisting would split on noise in the numbers once the categories are used up.
+        growth = Growth(self.trees, 1 if target.levels else self.min_leaf, None, self.column_share, persists=False)
         return ForestGuess(self._grow(table, within_limit(target, rng), growth, rng)[0], target.levels > 0)
 
     def _run(self, table: Table, models: Models, sweeps: Iterator[None]) -> tuple[Table, Models, int]:

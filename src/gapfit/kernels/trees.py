@@ -197,6 +197,7 @@ def grow_forest(
     target: np.ndarray,
     classes: bool,
     tried: int,
+    most_tried: int,
     min_leaf: int,
     max_depth: int,
     seed: int,
@@ -208,10 +209,10 @@ def grow_forest(
 
     `rows` are the training rows, and `groups` numbers their bootstrap units from 0. `target` has an entry for
     every row of `bins`: numbers from 0 to 1, or class codes if `classes`. Each split tries `tried` of
-    `columns`. Splits minimise squared error, which for 0/1 is Gini's criterion; with classes, each node
-    separates one randomly met class from the rest. Unless `out_of_bag` is empty, it gains each row's sum of
-    values (or votes for each class) from trees that did not see it, and in its last column their count. The
-    caller makes `nodes` long enough.
+    `columns`, and up to `most_tried` until one varies. Splits minimise squared error, which for 0/1 is Gini's
+    criterion; with classes, each node separates one randomly met class from the rest. Unless `out_of_bag` is
+    empty, it gains each row's sum of values (or votes for each class) from trees that did not see it, and in its
+    last column their count. The caller makes `nodes` long enough.
     """
     members, stats = np.empty(len(rows), np.uint32), np.empty(len(rows), np.int64)
     histogram, occupied = np.zeros(256, np.int64), np.zeros(4, np.uint64)
@@ -271,7 +272,7 @@ def grow_forest(
             best, rule, left = 0.0, _LEAF, 0
             if depth < max_depth and weight >= 2 * min_leaf and 0 < total >> shift < weight * one:
                 any_varies = False
-                for attempt in range(len(columns)):
+                for attempt in range(min(most_tried, len(columns))):
                     # Two rows are parted as well by the first column that parts them as by any other.
                     if (attempt >= tried or stop - start == 2) and any_varies:
                         break

@@ -59,6 +59,8 @@ class Growth:
     max_depth: int | None = None
     column_share: float | None = None
     """The share of columns tried at each split; None is the square root of their number."""
+    persists: bool = True
+    """Whether more are tried if none of those varies, as in scikit-learn. In R the node becomes a leaf."""
 
 
 @dataclass(frozen=True)
@@ -133,12 +135,13 @@ def grow_trees(
         )
     tried = max(1, int(len(columns) * growth.column_share if growth.column_share else len(columns) ** 0.5))
     given = bins, nominal, columns, rows, units, (target - low) / span, bool(classes)
+    limits = tried, len(columns) if growth.persists else tried, int(growth.min_leaf), int(depth)
 
     def grow(batch: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         trees, own_seed = batch
         nodes, roots = np.empty((trees * room, 2), dtype=np.int32), np.empty(trees, dtype=np.int64)
         unseen = np.zeros((len(rows) if out_of_bag else 0, max(classes, 1) + 1))
-        used = grow_forest(*given, tried, int(growth.min_leaf), int(depth), own_seed, nodes, roots, unseen)
+        used = grow_forest(*given, *limits, own_seed, nodes, roots, unseen)
         return nodes[:used], roots, unseen
 
     batches = _batches(int(growth.trees), len(rows), len(columns), seed)
