@@ -5,6 +5,7 @@ von Hippel (2020).
 """
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,13 @@ def _wald_columns(estimate: np.ndarray, variance: np.ndarray, df: float | np.nda
 
 def _table(columns: Columns) -> pd.DataFrame:
     """From one block, which pandas takes far sooner than a column at a time."""
-    return pd.DataFrame(np.array(list(columns.values()), dtype=float).T, columns=list(columns), copy=False)
+    return pd.DataFrame(np.array(list(columns.values()), dtype=float).T, columns=_labels(*columns).copy(), copy=False)
+
+
+@cache
+def _labels(*names: str) -> pd.Index:
+    """Making an index of text takes as long as all the arithmetic."""
+    return pd.Index(names)
 
 
 def rubin(
