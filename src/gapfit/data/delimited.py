@@ -110,9 +110,10 @@ class _Text:
     def __init__(self, data: bytes, delimiter: str) -> None:
         self.data, self.delimiter = data, delimiter
         mark, pad = re.escape(delimiter), "" if delimiter == " " else " *+"
-        quoted = r'"[^"]*+(?:""[^"]*+)*+"'
+        # Atomic groups, since Python before 3.11.5 matches a group with a possessive quantifier wrongly.
+        quoted = r'"[^"]*+(?>(?:""[^"]*+)*)"'
         cell = rf'{pad}(?:{quoted}{pad}|(?!")[^{mark}\n]*+)'
-        self._row = re.compile(rf'[^"\n]*+\n|(?:{cell}{mark})*+{cell}\n'.encode())
+        self._row = re.compile(rf'[^"\n]*+\n|(?>(?:{cell}{mark})*){cell}\n'.encode())
         self._quoted_cell = re.compile(rf"(?<![^{mark}\n]){pad}({quoted}){pad}".encode())
         self.has_quotes = b'"' in data
         if self.has_quotes and not self._quotes_are_regular():
