@@ -30,8 +30,7 @@ class Correlated(Mechanism):
         self.intercepts_ = np.array([solved(np.isnan(values[:, j]).tobytes()) for j in self.columns_])
 
     def _standardised(self, values: np.ndarray) -> np.ndarray:
-        standardised = (values[:, self.scored_] - self.mean_) / self.scale_
-        return np.where(np.isnan(standardised), 0, standardised)
+        return np.nan_to_num((values[:, self.scored_] - self.mean_) / self.scale_)
 
     def _intercept(self, severity: np.ndarray) -> float:
         from scipy.optimize import brentq
@@ -47,6 +46,7 @@ class Correlated(Mechanism):
 
 
 def _link(score: np.ndarray) -> np.ndarray:
+    # This is expit, whose import every mechanism would have to wait for.
     return np.minimum((1 + np.tanh(score / 2)) / 2, CAP)
 
 

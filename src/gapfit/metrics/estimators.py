@@ -27,12 +27,13 @@ class _LifeTable:
 
     def __init__(self, outcome: Timed, times: ArrayLike | None) -> None:
         ascending = np.sort(outcome.time)
-        self.asked = np.array(np.unique(ascending) if times is None else times, dtype=np.float64, ndmin=1)
-        early = ascending[: ascending.searchsorted(self.asked.max(initial=-np.inf), "right")]
+        asked = None if times is None else np.array(times, dtype=np.float64, ndmin=1)
+        early = ascending if asked is None else ascending[: ascending.searchsorted(asked.max(initial=-np.inf), "right")]
         is_first = np.ones(len(early), dtype=bool)
         is_first[1:] = early[1:] != early[:-1]
         (first,) = is_first.nonzero()
         self.time, self.at_risk = early[first], float(len(ascending)) - first
+        self.asked = self.time.astype(np.float64) if asked is None else asked
         self.events = ended = self._count(outcome, EVENT)
         if outcome.competes:
             ended = ended + self._count(outcome, COMPETING)

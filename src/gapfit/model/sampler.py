@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, softmax
 
 from gapfit.data.schema import Layout
 from gapfit.learn.expectation import by_precision, expected_moments
@@ -85,12 +85,8 @@ def _chances(shares: np.ndarray, scores: np.ndarray, expected: np.ndarray, sprea
     pulls = scores @ (axes / np.minimum(variances, 1)) @ axes.T
     alone = np.log(shares) + ((scores - pulls) * scores).sum(axis=1) / 2
     # Draws lie side by side in memory, so that sums over the few bands work on long runs.
-    odds = np.dot(pulls, expected.T)
-    odds += alone[:, None]
-    odds -= odds.max(axis=0)
-    np.exp(odds, out=odds)
-    odds *= (1 - _SURPRISE) / odds.sum(axis=0)
-    return odds.T + _SURPRISE * shares
+    given_the_rest = softmax(alone[:, None] + np.dot(pulls, expected.T), axis=0).T
+    return (1 - _SURPRISE) * given_the_rest + _SURPRISE * shares
 
 
 @cache
